@@ -1,0 +1,1 @@
+"""Check MCMC and SMC results against exact answers."""

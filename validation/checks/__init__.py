@@ -1,0 +1,1 @@
+"""Pure functions from a reference and what an engine produced to a record."""
