@@ -1,0 +1,59 @@
+"""A short summary, for a pull request or a CI job's page."""
+
+import re
+
+from bayestwin.reports import overview
+from bayestwin.reports.matrix import Cell, build_matrix
+from bayestwin.reports.methods import methods_paragraph
+from bayestwin.reports.text import MISSING, one_line, printable
+from bayestwin.reports.wording import explanation, label, marked, status
+from bayestwin.results.records import Result
+
+__all__ = ["render_markdown"]
+
+
+def render_markdown(result: Result) -> str:
+    """The verdict, what was ruled out, the matrix, what did not pass, and the methods."""
+    lines = [f"# bayestwin: {marked(result.verdict)}", "", overview.tally(result), ""]
+    lines += [f"**Tested:** {_escape(overview.tested(result))}", "", "**Ruled out:**", ""]
+    lines += [f"- {claim}" for claim in overview.ruled_out(result)]
+    lines += ["", *_table(result)]
+    for title, found in overview.findings(result).items():
+        lines += ["", f"## {title}", ""]
+        lines += [
+            f"- **{marked(status(check))}** "
+            + _escape(f"{case.name}, {label(check)}: {explanation(check)}")
+            for case, check in found
+        ]
+    if limits := overview.limits(result):
+        lines += ["", "## Scope and notes", ""]
+        lines += [f"- For {_escape(f'{where}: {text}')}" for where, text in limits]
+    lines += ["", "## Methods", "", _escape(methods_paragraph(result))]
+    if result.command:
+        command = printable(result.command)
+        fence = "```" + max(re.findall("`+", command), key=len, default="")
+        lines += ["", f"{fence}sh", command, fence]
+    if result.versions:
+        versions = ", ".join(f"{name} {version}" for name, version in result.versions.items())
+        lines += ["", f"Versions: {_escape(versions)}"]
+    return "\n".join(lines) + "\n"
+
+
+def _table(result: Result) -> list[str]:
+    matrix = build_matrix(result)
+    header = ["Case", "Verdict", *map(_escape, matrix.columns)]
+    rows = [header, ["---"] * len(header)]
+    rows += [
+        [_escape(case.name), marked(case.verdict), *map(_cell, cells)]
+        for case, cells in matrix.rows
+    ]
+    return [f"| {' | '.join(row)} |" for row in rows]
+
+
+def _cell(cell: Cell) -> str:
+    verdict = ", ".join(map(marked, cell.statuses)) or MISSING
+    return verdict + (f" ({', '.join(cell.lines)})" if cell.lines else "")
+
+
+def _escape(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|~$&#@]|:(?=//)", r"\\\g<0>", one_line(text))

@@ -1,0 +1,54 @@
+"""The case-by-engine matrix, before any format draws it."""
+
+from dataclasses import dataclass
+
+from bayestwin.reports.overview import all_checks, failures_first
+from bayestwin.reports.text import amount
+from bayestwin.reports.wording import KINDS, accuracy, is_known
+from bayestwin.results.records import CaseResult, Check, Result
+from bayestwin.results.verdict import worst
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One engine on one case. It has no status if the engine was not run there."""
+
+    statuses: tuple[str, ...]
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Matrix:
+    columns: tuple[str, ...]
+    rows: tuple[tuple[CaseResult, tuple[Cell, ...]], ...]
+
+
+def build_matrix(result: Result) -> Matrix:
+    columns = tuple(dict.fromkeys(map(_column, all_checks(result))))
+    rows = tuple(
+        (case, tuple(_cell([c for c in case.checks if _column(c) == name]) for name in columns))
+        for case in failures_first(result)
+    )
+    return Matrix(columns, rows)
+
+
+def _column(check: Check) -> str:
+    return check.engine or KINDS[check.kind]
+
+
+def _cell(checks: list[Check]) -> Cell:
+    counted = [check.verdict for check in checks if not is_known(check)]
+    statuses: list[str] = [worst(counted)] if counted else []
+    if len(counted) < len(checks):
+        # Good diagnostics beside a known failure must not read as a pass of the engine.
+        statuses = [*(word for word in statuses if word != "pass"), "known"]
+    # The predictive's accuracy stays with its case, where it cannot be taken for the posterior's.
+    lines = [line for c in checks if c.kind != "predictive" for line in _accuracy_lines(c)]
+    rates = [check.ess_per_second for check in checks if check.ess_per_second is not None]
+    if rates:
+        lines.append(f"{amount(min(rates))} ESS/s")
+    return Cell(tuple(statuses), tuple(lines))
+
+
+def _accuracy_lines(check: Check) -> list[str]:
+    return [line for line in accuracy(check).split(", ") if line]

@@ -1,0 +1,130 @@
+"""What every report opens with: the verdict, what was tested, and what was ruled out."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from bayestwin.reports.text import bound, count, listing, percent_bound
+from bayestwin.reports.wording import KINDS, is_known, status
+from bayestwin.results.records import CaseResult, Check, CheckKind, Result
+from bayestwin.results.verdict import BEST_TO_WORST
+
+Finding = tuple[CaseResult, Check]
+
+_OUTCOMES = {
+    "fail": "failed",
+    "error": "ended in an error",
+    "inconclusive": "inconclusive",
+    "known": "known not to pass",
+    "pass": "passed",
+}
+
+_BOUNDED: dict[CheckKind, str] = {
+    "posterior": "posterior sds",
+    "predictive": "predictive sds",
+    "sbc": "posterior sds, averaged over simulated data",
+}
+
+
+def all_checks(result: Result) -> list[Check]:
+    return [check for case in result.cases for check in case.checks]
+
+
+def failures_first(result: Result) -> list[CaseResult]:
+    return sorted(result.cases, key=lambda case: -BEST_TO_WORST.index(case.verdict))
+
+
+def urgency(check: Check) -> int:
+    """Sorts real failures first, then known ones, then passes."""
+    return list(_OUTCOMES).index(status(check))
+
+
+def findings(result: Result) -> dict[str, list[Finding]]:
+    """The checks that a reader must see, under their headings. Empty headings are left out."""
+    groups: dict[str, Callable[[Check], bool]] = {
+        "What did not pass": lambda c: c.known is None and c.verdict != "pass",
+        "Known not to pass": is_known,
+        "Passed, though listed as known not to": lambda c: c.known is not None and not is_known(c),
+    }
+    pairs = [(case, check) for case in result.cases for check in case.checks]
+    pairs.sort(key=lambda pair: urgency(pair[1]))
+    found = {title: [p for p in pairs if belongs(p[1])] for title, belongs in groups.items()}
+    return {title: members for title, members in found.items() if members}
+
+
+def tally(result: Result) -> str:
+    counts = Counter(map(status, all_checks(result)))
+    parts = [f"{counts[key]:,} {words}" for key, words in _OUTCOMES.items() if counts[key]]
+    if not parts:
+        return "No checks were run."
+    return f"{count(counts.total(), 'check')}: {', '.join(parts)}."
+
+
+def engines(checks: list[Check]) -> list[str]:
+    return list(dict.fromkeys(check.engine for check in checks if check.engine))
+
+
+def tested(result: Result) -> str:
+    checks = all_checks(result)
+    names = [case.name for case in result.cases]
+    text = count(len(names), "case")
+    if 0 < len(names) <= 6:
+        text += f" ({', '.join(names)})"
+    if used := engines(checks):
+        text += " with " + listing([e if e != "supplied" else "supplied results" for e in used])
+    if kinds := [word for kind, word in KINDS.items() if any(c.kind == kind for c in checks)]:
+        text += f". Checks: {listing(kinds)}"
+    return text + "."
+
+
+def ruled_out(result: Result) -> list[str]:
+    """One claim per kind of check: the weakest bound among the checks that passed."""
+    claims = []
+    for kind in KINDS:
+        checks = [check for check in all_checks(result) if check.kind == kind]
+        passed = [check for check in checks if check.verdict == "pass"]
+        n, claim = _claim(kind, passed)
+        if n:
+            where = f"{n:,} of {count(len(checks), f'{KINDS[kind]} check')}"
+            claims.append(f"{claim} ({where}).")
+    return claims or ["Nothing: no check passed with a bound on its error."]
+
+
+def _claim(kind: CheckKind, passed: list[Check]) -> tuple[int, str]:
+    """How many of these checks support a claim, and the claim."""
+    if kind == "identity" and passed:
+        return len(passed), "A gap beyond rounding between model and reference at the points tried"
+    if kind in _BOUNDED:
+        bounds = [
+            (check.mean_bound, check.scale_bound)
+            for check in passed
+            if check.mean_bound is not None and check.scale_bound is not None
+        ]
+        if bounds:
+            mean, scale = map(max, zip(*bounds, strict=True))
+            return len(bounds), (
+                f"Errors in a mean above {bound(mean)} {_BOUNDED[kind]}, "
+                f"and in a scale above {percent_bound(scale)}"
+            )
+    if kind == "evidence":
+        distances = [
+            max(abs(end - check.reference) for end in check.interval)
+            for check in passed
+            if check.interval is not None and check.reference is not None
+        ]
+        if distances:
+            return len(distances), (
+                f"A log evidence more than {bound(max(distances))} nats from the reference's value"
+            )
+    return 0, ""
+
+
+def limits(result: Result) -> list[tuple[str, str]]:
+    """Each distinct scope and note once, after the cases that it applies to."""
+    cases: dict[str, list[str]] = {}
+    for case in result.cases:
+        for text in dict.fromkeys(filter(None, (case.scope, *case.notes))):
+            cases.setdefault(text, []).append(case.name)
+    return [
+        ("every case" if 1 < len(names) == len(result.cases) else ", ".join(names), text)
+        for text, names in cases.items()
+    ]
