@@ -1,0 +1,93 @@
+"""A Gaussian of unknown mean and precision: a regression on a column of ones."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _latex
+from ._input import Array, Values, set_positive, variable, vector
+from ._least_squares import Rows, Solution
+from ._marginals import Marginal
+from ._normal_gamma import Noise, NormalGamma
+from ._posterior import Posterior
+from ._predictive import Predictive
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gaussian:
+    """yₙ ~ N(μ, 1/λ), μ | λ ~ N(0, 1/(γλ)), λ ~ Gamma(g, rate h), with γ = `gamma`."""
+
+    g: float = 1.2
+    h: float = 0.9
+    gamma: float = 0.1
+
+    def __post_init__(self) -> None:
+        set_positive(self, "g", "h", "gamma")
+
+    def fit(self, y: ArrayLike) -> GaussianPosterior:
+        """p(μ, λ | y)."""
+        return self._given(Rows.of(*_on_ones(y)))
+
+    def _given(self, rows: Rows) -> GaussianPosterior:
+        solution = Solution.of(rows, np.sqrt([[self.gamma]]), np.zeros(1))
+        noise = Noise(self.g, self.h, rows.n, solution.misfit)
+        return GaussianPosterior(self, rows, NormalGamma(solution, noise))
+
+
+def _on_ones(y: ArrayLike) -> tuple[Array, Array]:
+    y = vector("y", y)
+    return np.broadcast_to(1.0, (len(y), 1)), y
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GaussianPosterior(Posterior):
+    """μ | λ, y ~ N(m, 1/((N + γ)λ)), λ | y ~ Gamma(g + N/2, rate b). Made by `Gaussian.fit`.
+
+    Here m = Σyₙ/(N + γ) and b = h + (Σ(yₙ − m)² + γm²)/2.
+    """
+
+    model: Gaussian
+    _rows: Rows
+    _joint: NormalGamma
+
+    @property
+    def n(self) -> int:
+        return self._rows.n
+
+    @property
+    def log_evidence(self) -> float:
+        return self._joint.log_evidence
+
+    @property
+    def math(self) -> tuple[str, ...]:
+        gamma = _latex.number(self.model.gamma)
+        return (
+            r"y_n \mid \mu, \lambda \sim \mathcal{N}(\mu,\ \lambda^{-1})",
+            rf"\mu \mid \lambda \sim \mathcal{{N}}(0,\ ({gamma} \, \lambda)^{{-1}})",
+            _latex.precision_prior(self.model.g, self.model.h),
+        )
+
+    def logpdf(self, values: Values) -> Array:
+        return self._joint.logpdf(variable(values, "mu")[..., None], variable(values, "lam"))
+
+    def normal_scores(self, values: Values) -> dict[str, Array]:
+        mu, lam = variable(values, "mu"), variable(values, "lam")
+        return self._joint.normal_scores(["mu"], mu[..., None], lam)
+
+    def predictive(self) -> Predictive:
+        """p(y[0] | D) of one new observation: a Student-t."""
+        return Predictive(self._joint.noise.error, *self._joint.solution.at(np.ones((1, 1))))
+
+    def update(self, y: ArrayLike) -> GaussianPosterior:
+        """p(μ, λ | the data so far and y)."""
+        return self.model._given(self._rows.extended(*_on_ones(y)))
+
+    def _make_marginals(self) -> dict[str, Marginal]:
+        return self._joint.marginals(["mu"])
+
+    def _draw(self, rng: np.random.Generator, size: tuple[int, int]) -> dict[str, Array]:
+        mu, lam = self._joint.draw(rng, size)
+        return {"mu": mu[..., 0], "lam": lam}
