@@ -1,0 +1,174 @@
+"""Design matrices from formulas. A formula is code: its terms are evaluated as Python."""
+
+import math
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from formulaic import ModelSpec, SimpleFormula
+from formulaic.errors import DataMismatchWarning
+from numpy.typing import NDArray
+
+from bayestwin.data import cells
+from bayestwin.data.columns import Table
+from bayestwin.data.limits import check_limit
+from bayestwin.data.terms import Use, factor_uses, parse_formula, uses
+from bayestwin.errors import InputError
+
+__all__ = ["FormulaDesign", "formula_columns", "formula_design"]
+
+# Floats cannot overflow as integers do in x**2; integers keep the labels of C(x) plain.
+_Reading = Literal["floats", "integers"] | tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class FormulaDesign:
+    """The map from rows to X, with the levels, centres and knots of the rows it was made on."""
+
+    formula: str
+    terms: tuple[str, ...]
+    _spec: ModelSpec
+    _readings: Mapping[str, _Reading]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that new rows need."""
+        return tuple(self._readings)
+
+    def matrix(self, table: Table) -> NDArray[np.float64]:
+        """X at the rows of `table`."""
+        check_limit("the design matrix", "cells", len(table) * len(self.terms))
+        with _blaming(self.formula):
+            return _evaluate(self._spec, self._readings, table.complete(self.columns))[0]
+
+
+def formula_columns(formula: str, table: Table) -> tuple[str, ...]:
+    """The columns of `table` that `formula` uses, on either side."""
+    with _blaming(formula):
+        used = [use for side in parse_formula(formula, table) for use in uses(side, table)]
+    return tuple(dict.fromkeys(table.find(use.name) for use in used))
+
+
+def formula_design(
+    formula: str, table: Table
+) -> tuple[FormulaDesign, NDArray[np.float64], NDArray[np.float64]]:
+    """The design, X and y of 'response ~ terms' on a table without missing values."""
+    with _blaming(formula):
+        response, predictors = parse_formula(formula, table)
+        y = _response(response, table)
+        readings = _readings(uses(predictors, table), table)
+        _check_size(predictors, readings, table)
+        X, spec = _evaluate(_spec(predictors), readings, table)
+    if X.shape[1] == 0:
+        raise InputError(f"the formula {formula!r} has no terms")
+    check_limit("the formula", "formula terms", X.shape[1])
+    return FormulaDesign(formula, tuple(spec.column_names), spec, readings), X, y
+
+
+def _response(side: SimpleFormula, table: Table) -> NDArray[np.float64]:
+    names = [use.name for use in uses(side, table) if not use.as_levels]
+    if names:
+        y, _ = _evaluate(_spec(side), dict.fromkeys(names, "floats"), table)
+        if y.shape[1] == 1:
+            return y[:, 0]
+    raise InputError(f"the response must be one column of numbers, not '{side}'")
+
+
+def _spec(side: SimpleFormula) -> ModelSpec:
+    # NaNs are kept, so that the refusal can name their row.
+    return ModelSpec.from_spec(side, na_action="ignore", output="numpy")
+
+
+def _readings(used: Sequence[Use], table: Table) -> dict[str, _Reading]:
+    as_values = {use.name for use in used if not use.as_levels}
+    names = dict.fromkeys(use.name for use in used)
+    return {name: _reading(name, table, only_levels=name not in as_values) for name in names}
+
+
+def _reading(name: str, table: Table, *, only_levels: bool) -> _Reading:
+    if table.holds_numbers(name):
+        if not only_levels:
+            return "floats"
+        if cells.are_numbers(table.labels(name)).all():
+            values = table.numbers(name)
+            whole = (values == np.floor(values)).all() and np.abs(values).max() < 2**53
+            return "integers" if whole else "floats"
+    seen = set(table.labels(name).unique())
+    return tuple(level for level in table.declared_levels(name) or sorted(seen) if level in seen)
+
+
+def _check_size(side: SimpleFormula, readings: Mapping[str, _Reading], table: Table) -> None:
+    def levels(use: Use) -> int:
+        if isinstance(reading := readings[use.name], tuple):
+            return len(reading)
+        return len(np.unique(table.numbers(use.name))) if use.as_levels else 1
+
+    width = sum(
+        math.prod(
+            max(map(levels, factor_uses(factor, table)), default=1) for factor in term.factors
+        )
+        for term in side
+    )
+    check_limit("the formula, with one term for each level of a category,", "formula terms", width)
+    check_limit("the design matrix", "cells", len(table) * width)
+
+
+def _column(table: Table, name: str, reading: _Reading) -> Any:
+    if isinstance(reading, tuple):
+        labels = table.labels(name)
+        if (unseen := ~labels.isin(reading).to_numpy(dtype=bool)).any():
+            raise InputError(
+                f"{table.where(name, unseen)}: the level {labels[unseen].iloc[0]!r} "
+                "was not in the data that was fitted"
+            )
+        return pd.Categorical(labels.astype(str), categories=reading)
+    try:
+        values = table.numbers(name)
+    except InputError as error:
+        if str(error).endswith("is not a number") and not _mostly_numbers(table, name):
+            raise InputError(f"{error}; a predictor with categories is written C({name})") from None
+        raise
+    whole = reading == "integers" and (values == np.floor(values)).all()
+    return values.astype(np.int64) if whole else values
+
+
+def _mostly_numbers(table: Table, name: str) -> bool:
+    return cells.are_numbers(table.labels(name)).mean() > 0.75
+
+
+def _evaluate(
+    spec: ModelSpec, readings: Mapping[str, _Reading], table: Table
+) -> tuple[NDArray[np.float64], ModelSpec]:
+    columns = {name: _column(table, name, reading) for name, reading in readings.items()}
+    frame = pd.DataFrame(columns, index=pd.RangeIndex(len(table)), copy=False)
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("error", DataMismatchWarning)
+        warnings.simplefilter("error", np.exceptions.ComplexWarning)
+        made: Any = spec.get_model_matrix(frame, context={})
+        matrix = np.asarray(made, dtype=float)
+    if not (finite := np.isfinite(matrix)).all():
+        row, term = np.unravel_index(finite.argmin(), matrix.shape)
+        raise InputError(
+            f"{table.source}, row {table.frame.index[row]}: "
+            f"{made.model_spec.column_names[term]} is {matrix[row, term]}, not a finite number"
+        )
+    return matrix, made.model_spec
+
+
+@contextmanager
+def _blaming(formula: str) -> Iterator[None]:
+    """A formula is the user's code, so whatever it raises is a fault in the input."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except DataMismatchWarning as error:
+        levels = str(error).partition(": ")[2].partition(". They")[0]
+        raise InputError(f"the formula {formula!r} does not know the levels {levels}") from error
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise InputError(f"cannot use the formula {formula[:200]!r}: {cause}") from error

@@ -1,0 +1,189 @@
+"""The one reader of tables: CSV, TSV, Excel and Parquet."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayestwin.data import cells
+from bayestwin.data.columns import Table
+from bayestwin.data.delimited import read_delimited
+from bayestwin.data.header import HEAD_ROWS, Rows
+from bayestwin.data.limits import check_shape
+from bayestwin.data.workbooks import read_sheet
+from bayestwin.errors import InputError
+
+__all__ = ["READER_OPTIONS", "Table", "TableSource", "as_table", "read_table"]
+
+READER_OPTIONS = frozenset({"encoding", "delimiter", "decimal", "sheet", "header_row"})
+
+TableSource = str | PathLike[str] | pd.DataFrame
+
+
+def read_table(
+    path: str | PathLike[str],
+    *,
+    encoding: str = "utf-8",
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+) -> Table:
+    """Read a local file: Excel or Parquet by its suffix, and anything else as delimited text.
+
+    The delimiter, the decimal mark and the header's row (counted from 1) are found if left out.
+    """
+    file = local_file(path)
+    source, suffix = str(file), file.suffix.lower()
+    delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
+    _check_options(delimiter, decimal, header_row)
+    text_options = {"encoding": None if encoding == "utf-8" else encoding, "delimiter": delimiter}
+    if suffix in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{source}: {suffix} files are not read; save it as .xlsx or CSV")
+    if suffix in (".parquet", ".pq"):
+        refuse_options("a Parquet file", **text_options, sheet=sheet, header_row=header_row)
+        with reading(file, "Parquet"):
+            return _from_frame(source, _read_parquet(file), decimal)
+    if suffix in (".xlsx", ".xlsm"):
+        refuse_options("an Excel file", **text_options)
+        with reading(file, "Excel"):
+            frame, title = read_sheet(file, sheet=sheet, decimal=decimal, header_row=header_row)
+        return _from_text(source, frame, title, decimal, doubt_points=False)
+    refuse_options("a text file", sheet=sheet)
+    with reading(file, "text"):
+        frame, title, delimiter = read_delimited(
+            file, encoding=encoding, delimiter=delimiter, header_row=header_row
+        )
+    doubt_points = delimiter == ";" or (delimiter != "," and _shows_decimal_commas(frame))
+    return _from_text(source, frame, title, decimal, doubt_points=doubt_points)
+
+
+def as_table(data: TableSource, **reader_options: Any) -> Table:
+    """The table in a file or a DataFrame, whose rows are counted from 1."""
+    if isinstance(data, str | PathLike):
+        return read_table(data, **reader_options)
+    if not isinstance(data, pd.DataFrame):
+        raise InputError(f"data must be a path or a DataFrame, not {type(data).__name__}")
+    decimal = reader_options.pop("decimal", None)
+    _check_options(None, decimal, None)
+    refuse_options("a DataFrame", **reader_options)
+    return _from_frame("the table", data, decimal)
+
+
+def local_file(path: str | PathLike[str]) -> Path:
+    """`path`, if it names a regular file on this machine."""
+    if "://" in str(path):
+        raise InputError(f"{path}: only local files are read; download it first")
+    file = Path(path).expanduser()
+    with reading(file, "local"):
+        if not file.is_file():
+            raise InputError(f"{path} is not a file" if file.exists() else f"no file {path}")
+    return file
+
+
+@contextmanager
+def reading(path: Path, form: str) -> Iterator[None]:
+    """Blame the file for a parser's failure; a damaged one can raise nearly any type of error."""
+    try:
+        yield
+    except (InputError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise InputError(f"{path} is not a readable {form} file: {cause}") from error
+
+
+def refuse_options(what: str, **options: object) -> None:
+    """Refuse those of `options` that were given, as they mean nothing for `what`."""
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {what}")
+
+
+def _check_options(delimiter: str | None, decimal: str | None, header_row: int | None) -> None:
+    if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n'):
+        raise InputError(f"--delimiter must be one ASCII character or 'tab', not {delimiter!r}")
+    if decimal not in (None, ".", ","):
+        raise InputError(f"--decimal must be '.' or ',', not {decimal!r}")
+    if header_row is not None and header_row < 1:
+        raise InputError(f"--header-row counts from 1, so it cannot be {header_row}")
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    from pyarrow.parquet import read_metadata  # slow to import, and rarely needed
+
+    with path.open("rb") as file:
+        metadata = read_metadata(file)
+        check_shape(str(path), metadata.num_rows, metadata.num_columns)
+        return pd.read_parquet(file)
+
+
+def _shows_decimal_commas(frame: pd.DataFrame) -> bool:
+    head = frame.head(HEAD_ROWS).to_numpy().ravel()
+    return any("," in cell and cells.is_number(cell.strip()) for cell in head)
+
+
+def _from_frame(source: str, frame: pd.DataFrame, decimal: str | None) -> Table:
+    check_shape(source, *frame.shape)
+    if named := [name for name in frame.index.names if name and name not in frame.columns]:
+        frame = frame.reset_index(named)
+    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+    frame = frame.set_axis([str(name).strip() for name in frame.columns], axis="columns")
+    return Table(source=source, frame=_checked(source, frame), decimal=decimal)
+
+
+def _from_text(
+    source: str, frame: pd.DataFrame, title: Rows, decimal: str | None, *, doubt_points: bool
+) -> Table:
+    notes = []
+    if count := sum(map(any, title)):
+        notes.append(f"took row {len(title) + 1} as the header, and skipped {count} above it")
+    empty = _empty_rows(frame)
+    if empty.any():
+        # Those at the end cannot be mistaken for missing observations.
+        if count := int((empty & ~np.logical_and.accumulate(empty[::-1])[::-1]).sum()):
+            notes.append(f"skipped {count:,} empty {'row' if count == 1 else 'rows'}")
+        frame = frame[~empty]
+    return Table(
+        source=source,
+        frame=_checked(source, _without_unnamed(frame)),
+        decimal=decimal,
+        doubt_points=doubt_points,
+        notes=tuple(notes),
+    )
+
+
+def _empty_rows(frame: pd.DataFrame) -> np.ndarray:
+    empty = np.ones(len(frame), dtype=bool)
+    for _, column in frame.items():
+        empty &= _is_blank(column)
+        if not empty.any():
+            break
+    return empty
+
+
+def _without_unnamed(frame: pd.DataFrame) -> pd.DataFrame:
+    """Drop row names and empty margins. Any other column without a name is called by its place."""
+    kept = {
+        at: name or f"column {at + 1}"
+        for at, name in enumerate(frame.columns)
+        if name or (at > 0 and not _is_blank(frame.iloc[:, at]).all())
+    }
+    return frame.iloc[:, list(kept)].set_axis(list(kept.values()), axis="columns")
+
+
+def _is_blank(column: pd.Series) -> np.ndarray:
+    return (column.str.strip() == "").to_numpy(dtype=bool)
+
+
+def _checked(source: str, frame: pd.DataFrame) -> pd.DataFrame:
+    if frame.empty:
+        raise InputError(f"{source} has no rows of data")
+    if frame.columns.has_duplicates:
+        name = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(f"{source} has two columns named {name!r}; rename one")
+    return frame
