@@ -42,9 +42,8 @@ def methods_paragraph(result: Result) -> str:
 
 def _sampling(checks: list[Check], settings: RunSettings) -> list[str]:
     said = []
-    if samplers := [name for name in engines(checks) if name in settings.samplers]:
-        if samplers := [name for name in samplers if name != "supplied"]:
-            said.append(f"Draws came from {listing(samplers)} ({_sampler_settings(settings)}).")
+    if samplers := [e for e in engines(checks) if e in settings.samplers and e != "supplied"]:
+        said.append(f"Draws came from {listing(samplers)} ({_sampler_settings(settings)}).")
     if any(check.engine == "supplied" and check.kind != "evidence" for check in checks):
         said.append("Supplied draws were judged as given.")
     return said

@@ -43,7 +43,7 @@ def findings(result: Result) -> dict[str, list[Finding]]:
     groups: dict[str, Callable[[Check], bool]] = {
         "What did not pass": lambda c: c.known is None and c.verdict != "pass",
         "Known not to pass": is_known,
-        "Passed, though listed as known not to": lambda c: c.known is not None and not is_known(c),
+        "Unexpected passes": lambda c: c.known is not None and not is_known(c),
     }
     pairs = [(case, check) for case in result.cases for check in case.checks]
     pairs.sort(key=lambda pair: urgency(pair[1]))

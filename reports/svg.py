@@ -17,7 +17,7 @@ INK, GREY, PALE = "#1c2430", "#5a6472", "#e3e7ec"
 
 _STYLE = {
     "font.size": 8.5,
-    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
+    "font.sans-serif": ["Arial", "DejaVu Sans"],
     "text.color": INK,
     "text.parse_math": False,
     "axes.edgecolor": GREY,
@@ -65,6 +65,7 @@ def embed(figure: Figure, *, alt: str, name: str) -> Image:
     )
     svg = buffer.getvalue()
     svg = re.sub(r">\s+<", "><", svg[svg.index("<svg") :])
+    svg = re.sub(r'<g id="\w+">', "<g>", svg)
     svg = re.sub(r'(<path d=")([^"]*)', lambda path: path[1] + _coarsen(path[2]), svg)
     return Image(
         uri="data:image/svg+xml;charset=utf-8," + quote(svg, safe=" =:/;,()"),
@@ -74,5 +75,6 @@ def embed(figure: Figure, *, alt: str, name: str) -> Image:
 
 
 def _coarsen(path: str) -> str:
-    """A hundredth of a point is finer than any screen or printer."""
-    return " ".join(re.sub(r"(\.\d\d)\d+", r"\1", path).split())
+    """A tenth of a point is finer than the eye sees."""
+    rounded = re.sub(r"\d+\.\d+", lambda x: f"{float(x[0]):.1f}", path)
+    return re.sub(r"\s*([A-Za-z])\s*", r"\1", rounded)

@@ -51,7 +51,7 @@ def remarks(check: Check) -> list[str]:
             f"Known, and left out of the verdict (its own is {check.verdict}): {check.known}"
         )
     elif check.known is not None:
-        said.append(f"Passed, though it is listed as known not to: {check.known}")
+        said.append(f"It passed, though it was expected not to: {check.known}")
     return said
 
 
