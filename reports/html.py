@@ -52,6 +52,7 @@ def render_html(result: Result) -> str:
         matrix=build_matrix(result),
         cases=cases,
         anchors={case.name: f"case-{n}" for n, (case, _) in enumerate(cases, 1)},
+        has_bands=any(p.ecdf for section in sections for p in section.check.parameters),
         figures_left_out=sum(len(s.drawings) - len(s.images) for s in sections),
         methods=methods_paragraph(result),
     )

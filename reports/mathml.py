@@ -38,10 +38,14 @@ def _source(latex: str) -> Markup:
 def _serialise(element: Element) -> str:
     """The converter's own serialiser unescapes text, and passes on links, classes and styles."""
     tag = element.tag if _TAGS.fullmatch(element.tag) else "mrow"
+    text = escape(unescape(element.text or ""))
+    if (tag, text) == ("mi", "~"):
+        return "<mo>∼</mo>"  # The converter takes \sim for a letter, and sets no space around it.
+    if (tag, text) == ("mo", "‖"):
+        element.attrib.setdefault("stretchy", "false")
     attributes = "".join(
         f' {name}="{escape(value)}"'
         for name, value in element.attrib.items()
         if _ATTRIBUTES.fullmatch(name)
     )
-    text = escape(unescape(element.text or ""))
     return f"<{tag}{attributes}>{text}{''.join(map(_serialise, element))}</{tag}>"

@@ -24,7 +24,8 @@ class Matrix:
 
 
 def build_matrix(result: Result) -> Matrix:
-    columns = tuple(dict.fromkeys(map(_column, all_checks(result))))
+    identity_first = sorted(all_checks(result), key=lambda check: check.engine is not None)
+    columns = tuple(dict.fromkeys(map(_column, identity_first)))
     rows = tuple(
         (case, tuple(_cell([c for c in case.checks if _column(c) == name]) for name in columns))
         for case in failures_first(result)

@@ -85,7 +85,8 @@ def ruled_out(result: Result) -> list[str]:
         n, claim = _claim(kind, passed)
         if n:
             where = f"{n:,} of {count(len(checks), f'{KINDS[kind]} check')}"
-            claims.append(f"{claim} ({where}).")
+            confidence = "" if kind == "identity" else ", from 95% intervals"
+            claims.append(f"{claim} ({where}{confidence}).")
     return claims or ["Nothing: no check passed with a bound on its error."]
 
 

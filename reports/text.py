@@ -46,7 +46,7 @@ def percent_bound(value: float) -> str:
 def resolved(value: float | None, scale: float | None, *, sign: str = "") -> str:
     """`value` down to the second digit of `scale`, so that 1e7 ± 0.1 keeps what matters."""
     if value is None or not scale:
-        return number(value, f"{sign}.6g")
+        return number(value, f"{sign}.10g")
     decimals = 1 - math.floor(math.log10(abs(scale)))
     if -6 <= decimals <= 6 and abs(value) < 1e12:
         return number(value, f"{sign}z.{max(decimals, 0)}f")

@@ -99,5 +99,7 @@ def measurements(check: Check) -> list[tuple[str, str]]:
     if check.interval is not None:
         found.append(("95% interval", " to ".join(resolved(x, check.se) for x in check.interval)))
     if check.reference is not None:
-        found.append(("Reference", with_error(check.reference, check.reference_se or None)))
+        exact = resolved(check.reference, check.se)
+        inexact = with_error(check.reference, check.reference_se)
+        found.append(("Reference", inexact if check.reference_se else exact))
     return found

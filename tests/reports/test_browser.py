@@ -77,6 +77,23 @@ def test_a_figure_saves_as_svg(show):
     assert parse(download.value.path()).getroot().tag.endswith("}svg")
 
 
+def test_print_breaks_no_number_and_fits_the_paper(show):
+    far = sample.parameter("w" * 90, mean=1e7, reference_mean=1e7, plots=False)
+    checks = [
+        sample.posterior(f"engine-{i}", verdict="inconclusive", parameters=(far,)) for i in range(9)
+    ]
+    page = show(sample.result(sample.case(checks=checks)))
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 670, "height": 1000})  # A4 within its margins.
+    lines = """cell => {
+        const range = document.createRange();
+        range.selectNodeContents(cell);
+        return range.getClientRects().length;
+    }"""
+    assert page.get_by_text("10000000.000").first.evaluate(lines) == 1
+    assert page_width(page) == 670
+
+
 def test_what_is_folded_on_screen_is_printed(show):
     page = show(sample.result(*[sample.case(f"c{i}", [sample.identity()]) for i in range(11)]))
     shown = "document.querySelector('.message').checkVisibility()"

@@ -38,3 +38,7 @@ def test_what_cannot_be_typeset_is_shown_as_source(latex):
     tree = fromstring(f"<p>{to_mathml(latex)}</p>")
     assert tree.find("code").text == latex
     assert "not typeset" in tree.find("small").text
+
+
+def test_distributed_as_is_an_operator():
+    assert fromstring(to_mathml(r"x \sim y")).find(".//mo").text == "∼"
