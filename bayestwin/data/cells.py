@@ -20,12 +20,12 @@ _OTHER_MARK = {".": ",", ",": "."}
 
 def is_number(cell: str) -> bool:
     """Whether one cell reads as a number under either decimal mark."""
-    return any(re.fullmatch(_number(mark, grouped=True), cell) for mark in ".,")
+    return any(re.fullmatch(_number(mark), cell) for mark in ".,")
 
 
 def are_numbers(text: pd.Series) -> pd.Series:
     """`is_number` for a column."""
-    return _match(text, _number(".", grouped=True)) | _match(text, _number(",", grouped=True))
+    return _match(text, _number(".")) | _match(text, _number(","))
 
 
 def resemble_numbers(text: pd.Series) -> pd.Series:
@@ -78,9 +78,10 @@ def _parse(
         except pa.ArrowInvalid:
             pass  # thousands separators or a typo: the slower patterns below tell which
     other = _OTHER_MARK[mark]
-    # A lone 1,234 among 1.2 and 3.4 is more likely a slip than a thousand.
-    grouped = bool(decimal) or _match(text, f".*[{other}].*[.,].*").any()
-    valid = _match(text, _number(mark, grouped=grouped))
+    valid = _match(text, _number(mark))
+    if not decimal:
+        # A lone 1,234 among 1.2 and 3.4 may be a slip as well as a thousand.
+        valid &= ~_match(text, f"[^.,]*[{other}][^.,]*")
     if not valid.all():
         row = valid.idxmin()
         cell = text[row]
@@ -94,7 +95,7 @@ def _decimal_mark(text: pd.Series, where: str, doubt_points: bool) -> str:
     commas = text.str.contains(",", regex=False).any()
     if not commas and not doubt_points:
         return "."
-    point, comma = (_match(text, _number(mark, grouped=True)) for mark in ".,")
+    point, comma = (_match(text, _number(mark)) for mark in ".,")
     marked = text[_match(text, ".*[.,].*")]
     if len(marked) and point.all() and comma.all():
         raise InputError(
@@ -104,8 +105,8 @@ def _decimal_mark(text: pd.Series, where: str, doubt_points: bool) -> str:
     return "," if commas and comma.sum() > point.sum() else "."
 
 
-def _number(mark: str, *, grouped: bool) -> str:
-    separators = _SPACERS + (_OTHER_MARK[mark] if grouped else "")
+def _number(mark: str) -> str:
+    separators = _SPACERS + _OTHER_MARK[mark]
     whole = f"([0-9]+|[1-9][0-9]{{0,2}}([{separators}][0-9]{{3}})+)"
     return f"{_SIGN}({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)([eE]{_SIGN}[0-9]+)?"
 

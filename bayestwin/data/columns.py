@@ -78,7 +78,7 @@ class Table:
         return replace(self, frame=self.frame[~incomplete], notes=(*self.notes, note))
 
     def numbers(self, name: str, *, finite: bool = True) -> NDArray[np.float64]:
-        """A column as floats. With `finite=False`, missing values and infinities are let through."""
+        """A column as floats. `finite=False` lets missing values and infinities through."""
         column = self.frame[self.find(name)]
         if _is_numeric(column):
             values = column.to_numpy(dtype=float, na_value=np.nan)

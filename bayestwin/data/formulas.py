@@ -79,8 +79,8 @@ def _response(side: SimpleFormula, table: Table) -> NDArray[np.float64]:
 
 
 def _spec(side: SimpleFormula) -> ModelSpec:
-    # NaNs are kept, so that the refusal can name their row.
-    return ModelSpec.from_spec(side, na_action="ignore", output="numpy")
+    # Under "drop" formulaic reports the rows with NaNs, which we then refuse.
+    return ModelSpec.from_spec(side, na_action="drop", output="numpy")
 
 
 def _readings(used: Sequence[Use], table: Table) -> dict[str, _Reading]:
@@ -148,7 +148,13 @@ def _evaluate(
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("error", DataMismatchWarning)
         warnings.simplefilter("error", np.exceptions.ComplexWarning)
-        made: Any = spec.get_model_matrix(frame, context={})
+        undefined: set[int] = set()
+        made: Any = spec.get_model_matrix(frame, context={}, drop_rows=undefined)
+        if undefined:
+            raise InputError(
+                f"{table.source}, row {table.frame.index[min(undefined)]}: "
+                f"a function in '{spec.formula}' gives nan, not a number"
+            )
         matrix = np.asarray(made, dtype=float)
     if not (finite := np.isfinite(matrix)).all():
         row, term = np.unravel_index(finite.argmin(), matrix.shape)

@@ -1,6 +1,7 @@
 """Which row of a sheet or text file names the columns."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from statistics import median_high
 
 from bayestwin.data.cells import is_number
@@ -21,7 +22,7 @@ def find_header(head: Rows) -> int | None:
     full = [at for at, row in filled.items() if _fullness(row) + (not row[0]) >= width]
     first = full[0]
     # A title can be as full as a narrow table. Then a gap or a # sets it apart.
-    for at, below in zip(full[1:], full[2:], strict=False):
+    for at, below in pairwise(full[1:]):
         if any(_has_number(row) for row in head[first : at + 1]):
             break
         set_apart = not any(head[at - 1]) or head[at - 1][0].startswith("#")

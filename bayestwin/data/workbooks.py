@@ -24,7 +24,7 @@ def read_sheet(
         shapes = {s.title: (s.max_row or 0, s.max_column or 0) for s in book.book.worksheets}
         sheet = _choose_sheet(source, book, sheet)
         check_shape(source, *shapes[sheet])
-        cells = book.parse(sheet, header=None, dtype=object, na_filter=False)
+        cells = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False)
     frame = pd.DataFrame({key: as_text(column, decimal) for key, column in cells.items()})
     frame.index += 1
     first_rows = frame.head(HEAD_ROWS + (header_row or 0)).to_numpy()
@@ -40,7 +40,9 @@ def _choose_sheet(source: str, book: pd.ExcelFile, sheet: str | None) -> str:
             if name.casefold() == sheet.casefold():
                 return name
         raise unknown_name("sheet", sheet, names)
-    filled = [name for name in names if book.parse(name, header=None, nrows=HEAD_ROWS).size]
+    filled = [
+        name for name in names if pd.read_excel(book, name, header=None, nrows=HEAD_ROWS).size
+    ]
     if not filled:
         raise InputError(f"{source} has no rows")
     if len(filled) > 1:

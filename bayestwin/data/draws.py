@@ -1,0 +1,149 @@
+"""Another sampler's draws: ArviZ netCDF, CmdStan CSV, or a table with chain and draw columns."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from bayestwin.data.cmdstan import is_cmdstan, read_cmdstan
+from bayestwin.data.limits import check_limit
+from bayestwin.data.netcdf import is_netcdf, read_netcdf
+from bayestwin.data.parameters import gather
+from bayestwin.data.tables import Table, local_file, read_table, reading, refuse_options
+from bayestwin.errors import InputError
+
+__all__ = ["read_draws"]
+
+# Our names first, then those of R's posterior package and of CmdStanPy.
+_CHAIN = ("chain", ".chain", "chain__")
+_DRAW = ("draw", ".draw", "draw__", ".iteration", "iter__")
+_DIVERGING = ("diverging", "divergent__")
+_TRUTH = {"true": 1.0, "false": 0.0}
+
+
+class _Chains(NamedTuple):
+    posterior: xr.Dataset
+    diverging: xr.DataArray | None
+
+
+def read_draws(
+    paths: str | PathLike[str] | Sequence[str | PathLike[str]], **reader_options: Any
+) -> xr.DataTree:
+    """The chains in one or more files, as `posterior` by (chain, draw, ...).
+
+    `sample_stats.diverging` is there if the files hold it. Chains and draws are numbered from 0,
+    and elements keep their labels. NaNs are kept. `reader_options` are those of `read_table`.
+    """
+    files = [local_file(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+    if not files:
+        raise InputError("no files of draws were given")
+    parts: list[_Chains] = []
+    for file in files:
+        parts.append(_read_file(file, reader_options))
+        _check_alike(files[0], parts[0], file, parts[-1])
+        sizes = parts[0].posterior.sizes
+        chains = sum(part.posterior.sizes["chain"] for part in parts)
+        check_limit("the input", "draws", chains * sizes["draw"])
+        check_limit("the input", "cells", sum(v.size for p in parts for v in p.posterior.values()))
+    groups = {"posterior": _joined([part.posterior for part in parts])}
+    if flags := [part.diverging for part in parts if part.diverging is not None]:
+        groups["sample_stats"] = _joined([flag.to_dataset(name="diverging") for flag in flags])
+    return xr.DataTree.from_dict(groups)
+
+
+def _read_file(file: Path, reader_options: dict[str, Any]) -> _Chains:
+    with reading(file, "local"):
+        netcdf, cmdstan = is_netcdf(file), is_cmdstan(file)
+    if netcdf:
+        refuse_options("a netCDF file", **reader_options)
+        with reading(file, "netCDF"):
+            return _Chains(*read_netcdf(file))
+    if cmdstan:
+        refuse_options("a CmdStan file", **reader_options)
+        with reading(file, "CmdStan"):
+            table = read_cmdstan(file)
+        return _from_table(table, np.arange(len(table))[None, :])
+    table = read_table(file, **reader_options)
+    return _from_table(table, _rows_by_chain(table))
+
+
+def _present(table: Table, names: Sequence[str]) -> list[str]:
+    return [table.find(name) for name in names if table.matches(name)]
+
+
+def _rows_by_chain(table: Table) -> NDArray[np.intp]:
+    """The position in the table of each (chain, draw)."""
+    chain_column, draw_column = (
+        table.find([*_present(table, names), names[0]][0]) for names in (_CHAIN, _DRAW)
+    )
+    numbered = table.holds_numbers(chain_column)
+    chain = table.numbers(chain_column) if numbered else table.labels(chain_column).to_numpy(str)
+    draw = table.numbers(draw_column)
+    if (repeated := pd.MultiIndex.from_arrays([chain, draw]).duplicated()).any():
+        at = repeated.argmax()
+        raise InputError(
+            f"{table.source}, row {table.frame.index[at]}: chain "
+            f"{table.labels(chain_column).iloc[at]}, draw {draw[at]:.15g} occurs twice"
+        )
+    _, first_rows, lengths = np.unique(chain, return_index=True, return_counts=True)
+    if lengths.min() != lengths.max():
+        names = table.labels(chain_column).iloc[first_rows].tolist()
+        raise InputError(
+            f"{table.source}: chain {names[lengths.argmin()]} has {lengths.min():,} draws but "
+            f"chain {names[lengths.argmax()]} has {lengths.max():,}; the file may be truncated"
+        )
+    return np.lexsort((draw, chain)).reshape(len(lengths), -1)
+
+
+def _from_table(table: Table, rows: NDArray[np.intp]) -> _Chains:
+    reserved = _present(table, (*_CHAIN, *_DRAW, *_DIVERGING))
+    # Stan reserves names that end in __ for the sampler's own statistics.
+    columns = [name for name in table.columns if name not in reserved and not name.endswith("__")]
+    posterior = gather(table.source, columns, lambda name: _values(table, name)[rows])
+    for name in _present(table, _DIVERGING):
+        flags = _values(table, name)
+        if (bad := ~np.isin(flags, (0, 1))).any():
+            raise InputError(f"{table.where(name, bad)}: must be 0 or 1, not {flags[bad][0]:g}")
+        return _Chains(posterior, xr.DataArray(flags[rows] == 1, dims=("chain", "draw")))
+    return _Chains(posterior, None)
+
+
+def _values(table: Table, name: str) -> NDArray[np.float64]:
+    if not table.holds_numbers(name):
+        words = table.labels(name).str.lower()
+        if words.isin(list(_TRUTH)).all():
+            return words.map(_TRUTH).to_numpy(dtype=float)
+    return table.numbers(name, finite=False)
+
+
+def _check_alike(first_file: Path, first: _Chains, file: Path, other: _Chains) -> None:
+    ours, theirs = first.posterior, other.posterior
+    if ours.sizes["draw"] != theirs.sizes["draw"]:
+        raise InputError(
+            f"{file} has {theirs.sizes['draw']:,} draws per chain but {first_file} has "
+            f"{ours.sizes['draw']:,}; one may be truncated"
+        )
+    if unshared := sorted(map(str, ours.keys() ^ theirs.keys())):
+        raise InputError(f"only one of {first_file} and {file} has {unshared[0]!r}")
+    if (first.diverging is None) != (other.diverging is None):
+        raise InputError(f"only one of {first_file} and {file} records divergences")
+    for name in ours:
+        if _elements(ours[name]) != _elements(theirs[name]):
+            raise InputError(f"{name!r} has different elements in {first_file} and {file}")
+
+
+def _elements(values: xr.DataArray) -> list[tuple[object, set[object]]]:
+    return [(dim, set(values[dim].values.tolist())) for dim in values.dims[2:]]
+
+
+def _joined(parts: Sequence[xr.Dataset]) -> xr.Dataset:
+    bare = [part.drop_vars(["chain", "draw"], errors="ignore") for part in parts]
+    joined = bare[0]
+    if len(bare) > 1:
+        joined = xr.concat(bare, "chain", join="left", coords="minimal", compat="override")
+    return joined.assign_coords({dim: np.arange(joined.sizes[dim]) for dim in ("chain", "draw")})

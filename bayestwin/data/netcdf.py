@@ -1,0 +1,54 @@
+"""Draws in ArviZ's netCDF format."""
+
+from pathlib import Path
+
+import xarray as xr
+
+from bayestwin.data.limits import check_limit
+from bayestwin.errors import InputError
+
+_SAMPLE_DIMS = ("chain", "draw")
+
+
+def is_netcdf(path: Path) -> bool:
+    """Whether a file has netCDF's suffix or starts as HDF5 does."""
+    with path.open("rb") as file:
+        return path.suffix.lower() in (".nc", ".nc4", ".netcdf") or file.read(4) == b"\x89HDF"
+
+
+def read_netcdf(path: Path) -> tuple[xr.Dataset, xr.DataArray | None]:
+    """The posterior, and the divergences if they were saved."""
+    with xr.open_datatree(
+        path.resolve(), engine="h5netcdf", decode_times=False, decode_timedelta=False
+    ) as tree:
+        if "posterior" not in tree.children:
+            groups = ", ".join(tree.children) or "none"
+            raise InputError(f"{path} has no group 'posterior'; its groups are: {groups}")
+        posterior = _loaded(path, tree["posterior"].to_dataset())
+        if "sample_stats" not in tree.children or "diverging" not in tree["sample_stats"]:
+            return posterior, None
+        diverging = _loaded(path, tree["sample_stats"].to_dataset()[["diverging"]])["diverging"]
+    if diverging.shape != tuple(posterior.sizes[dim] for dim in _SAMPLE_DIMS):
+        raise InputError(f"{path}: 'diverging' has the shape {diverging.shape}, unlike the draws")
+    if not diverging.isin([0, 1]).all():
+        raise InputError(f"{path}: 'diverging' must be true or false for every draw")
+    return posterior, diverging.astype(bool)
+
+
+def _loaded(path: Path, group: xr.Dataset) -> xr.Dataset:
+    if not any(values.size for values in group.values()):
+        raise InputError(f"{path} has no draws")
+    for name, values in group.items():
+        if not set(_SAMPLE_DIMS) <= set(values.dims):
+            raise InputError(
+                f"{path}: {name!r} has the dimensions {values.dims}, not chain and draw"
+            )
+        if values.dtype.kind not in "biuf":
+            raise InputError(f"{path}: {name!r} does not hold real numbers")
+    check_limit(str(path), "draws", group.sizes["chain"] * group.sizes["draw"])
+    check_limit(str(path), "cells", sum(values.size for values in group.values()))
+    for dim, index in group.indexes.items():
+        if index.has_duplicates:
+            raise InputError(f"{path}: {dim} {index[index.duplicated()][0]} occurs twice")
+    group = group.load().transpose(*_SAMPLE_DIMS, ...)
+    return group.sortby([dim for dim in _SAMPLE_DIMS if dim in group.indexes] or "draw")
