@@ -132,13 +132,18 @@ class Gamma:
         return np.exp(self.logpdf(x))
 
     def cdf(self, x: ArrayLike) -> Any:
-        return special.gammainc(self.shape, self.rate * np.maximum(_floats(x), 0))
+        # As a chi-square, because gammainc cuts its series short in the lower tail of a large
+        # shape: it is 24% low at a probability of 1e-6 and a shape of 5e7.
+        return special.chndtr(2 * self.rate * np.maximum(_floats(x), 0), 2 * self.shape, 0)
 
     def sf(self, x: ArrayLike) -> Any:
         return special.gammaincc(self.shape, self.rate * np.maximum(_floats(x), 0))
 
     def ppf(self, q: ArrayLike) -> Any:
-        return special.gammaincinv(self.shape, _floats(q)) / self.rate
+        q = _floats(q)
+        # gammaincinv shares that fault, so it serves the upper half only.
+        lower = special.chndtrix(np.minimum(q, 0.5), 2 * self.shape, 0) / 2
+        return np.where(q < 0.5, lower, special.gammaincinv(self.shape, q))[()] / self.rate
 
     def mean(self) -> float:
         return self.shape / self.rate

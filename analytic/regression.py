@@ -143,7 +143,7 @@ class LinearRegressionPosterior(Posterior):
         return self.model._given(self._rows_expecting(X).extended(X, y), self.terms)
 
     def _rows_expecting(self, X: ArrayLike) -> Rows:
-        """After a fit to a bare array, a table whose columns are the terms must keep their order."""
+        """After a fit to a bare array, columns named after the terms must keep their order."""
         if self._rows.columns is None and set(column_names(X) or ()) == set(self.terms):
             return replace(self._rows, columns=self.terms)
         return self._rows
