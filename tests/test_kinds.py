@@ -90,3 +90,13 @@ def test_rbf_centres_are_the_inputs():
 def test_the_command_line_offers_every_option():
     assert table_options.READER_OPTIONS == tables.READER_OPTIONS
     assert set(table_options._MODEL) == {name for kind in KINDS.values() for name in kind.options}
+
+
+@pytest.mark.parametrize(
+    ("faces", "cause"), [(["a", "A"], "looks like"), (["1", "01"], "two ways")]
+)
+def test_a_face_typed_in_two_ways_counts_as_two_only_on_request(faces, cause):
+    data = pd.DataFrame({"face": faces})
+    with pytest.raises(InputError, match=cause):
+        problem("dice", data)
+    assert problem("dice", data, faces=faces).data["counts"].tolist() == [1, 1]

@@ -1,6 +1,7 @@
 """What the text in a column means: missing values, numbers and their decimal mark."""
 
 import re
+import unicodedata
 from decimal import Decimal
 
 import numpy as np
@@ -21,6 +22,11 @@ _OTHER_MARK = {".": ",", ",": "."}
 def is_number(cell: str) -> bool:
     """Whether one cell reads as a number under either decimal mark."""
     return any(re.fullmatch(_number(mark), cell) for mark in ".,")
+
+
+def has_decimal_comma(cell: str) -> bool:
+    """Whether one cell reads as a number only if its comma is the decimal mark."""
+    return "," in cell and is_number(cell) and not re.fullmatch(_number("."), cell)
 
 
 def are_numbers(text: pd.Series) -> pd.Series:
@@ -48,8 +54,10 @@ def as_text(column: pd.Series, decimal: str | None) -> pd.Series:
 
 
 def trimmed(text: pd.Series) -> pd.Series:
-    """Cells without surrounding space, nor the quotes that the parser leaves after a space."""
+    """Cells with composed accents, less surrounding space and any quotes inside that space."""
     text = text.str.strip()
+    if not text.str.isascii().all():
+        text = text.map(lambda cell: unicodedata.normalize("NFC", cell)).astype(TEXT)
     if text.str.startswith('"').any():
         return text.str.replace(r'^"(.*)"$', r"\1", regex=True)
     return text

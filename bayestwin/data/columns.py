@@ -115,6 +115,17 @@ class Table:
         text = self.labels(name)
         return any(cells.resemble_numbers(part).any() for part in (text.head(), text))
 
+    def refuse_lookalikes(self, name: str, remedy: str) -> None:
+        """Refuse labels that differ only as two typings of one label would."""
+        text = self.labels(name)
+        first: dict[str, str] = {}
+        for row, label in text.drop_duplicates().items():
+            if (other := first.setdefault(_folded(label).rstrip(".,;"), label)) != label:
+                raise InputError(
+                    f"{self.where(name)}, row {row}: {label!r} looks like {other!r}; "
+                    f"spell them alike or, if they differ, {remedy}"
+                )
+
     def where(self, name: str, flagged: NDArray[np.bool_] | None = None) -> str:
         """The start of a message about a column, and the first of its `flagged` rows."""
         row = "" if flagged is None else f", row {self.frame.index[flagged.argmax()]}"

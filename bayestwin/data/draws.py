@@ -10,10 +10,11 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from bayestwin.data.cells import MISSING
 from bayestwin.data.cmdstan import is_cmdstan, read_cmdstan
 from bayestwin.data.limits import check_limit
 from bayestwin.data.netcdf import is_netcdf, read_netcdf
-from bayestwin.data.parameters import gather
+from bayestwin.data.parameters import gather, is_element
 from bayestwin.data.tables import Table, local_file, read_table, reading, refuse_options
 from bayestwin.errors import InputError
 
@@ -29,6 +30,7 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 class _Chains(NamedTuple):
     posterior: xr.Dataset
     diverging: xr.DataArray | None
+    notes: tuple[str, ...] = ()
 
 
 def read_draws(
@@ -37,7 +39,8 @@ def read_draws(
     """The chains in one or more files, as `posterior` by (chain, draw, ...).
 
     `sample_stats.diverging` is there if the files hold it. Chains and draws are numbered from 0,
-    and elements keep their labels. NaNs are kept. `reader_options` are those of `read_table`.
+    and elements keep their labels. NaNs are kept. `attrs["notes"]` tells of rows and columns
+    that were left out. `reader_options` are those of `read_table`.
     """
     files = [local_file(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
     if not files:
@@ -53,7 +56,11 @@ def read_draws(
     groups = {"posterior": _joined([part.posterior for part in parts])}
     if flags := [part.diverging for part in parts if part.diverging is not None]:
         groups["sample_stats"] = _joined([flag.to_dataset(name="diverging") for flag in flags])
-    return xr.DataTree.from_dict(groups)
+    tree = xr.DataTree.from_dict(groups)
+    tree.attrs["notes"] = [
+        f"{file}: {note}" for file, part in zip(files, parts, strict=True) for note in part.notes
+    ]
+    return tree
 
 
 def _read_file(file: Path, reader_options: dict[str, Any]) -> _Chains:
@@ -104,13 +111,24 @@ def _from_table(table: Table, rows: NDArray[np.intp]) -> _Chains:
     reserved = _present(table, (*_CHAIN, *_DRAW, *_DIVERGING))
     # Stan reserves names that end in __ for the sampler's own statistics.
     columns = [name for name in table.columns if name not in reserved and not name.endswith("__")]
+    words = [name for name in columns if _holds_words(table, name)]
+    notes = (*table.notes, *(f"skipped the column {name!r}, which holds text" for name in words))
+    columns = [name for name in columns if name not in words]
     posterior = gather(table.source, columns, lambda name: _values(table, name)[rows])
     for name in _present(table, _DIVERGING):
         flags = _values(table, name)
         if (bad := ~np.isin(flags, (0, 1))).any():
             raise InputError(f"{table.where(name, bad)}: must be 0 or 1, not {flags[bad][0]:g}")
-        return _Chains(posterior, xr.DataArray(flags[rows] == 1, dims=("chain", "draw")))
-    return _Chains(posterior, None)
+        return _Chains(posterior, xr.DataArray(flags[rows] == 1, dims=("chain", "draw")), notes)
+    return _Chains(posterior, None, notes)
+
+
+def _holds_words(table: Table, name: str) -> bool:
+    """Whether a column holds remarks. An element's never does: its vector would come out short."""
+    if is_element(name) or table.holds_numbers(name):
+        return False
+    text = table.labels(name)
+    return not (text.isin(MISSING) | text.str.lower().isin([*_TRUTH, "inf", "-inf"])).all()
 
 
 def _values(table: Table, name: str) -> NDArray[np.float64]:

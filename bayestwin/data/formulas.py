@@ -97,6 +97,8 @@ def _reading(name: str, table: Table, *, only_levels: bool) -> _Reading:
             values = table.numbers(name)
             whole = (values == np.floor(values)).all() and np.abs(values).max() < 2**53
             return "integers" if whole else "floats"
+    if not only_levels and table.declared_levels(name) is None:
+        table.refuse_lookalikes(name, f"write C({name})")
     seen = set(table.labels(name).unique())
     return tuple(level for level in table.declared_levels(name) or sorted(seen) if level in seen)
 
@@ -129,15 +131,13 @@ def _column(table: Table, name: str, reading: _Reading) -> Any:
     try:
         values = table.numbers(name)
     except InputError as error:
-        if str(error).endswith("is not a number") and not _mostly_numbers(table, name):
-            raise InputError(f"{error}; a predictor with categories is written C({name})") from None
-        raise
+        if cells.are_numbers(table.labels(name)).any():
+            raise
+        raise InputError(
+            f"{error}; if this is a predictor with categories, write C({name})"
+        ) from None
     whole = reading == "integers" and (values == np.floor(values)).all()
     return values.astype(np.int64) if whole else values
-
-
-def _mostly_numbers(table: Table, name: str) -> bool:
-    return cells.are_numbers(table.labels(name)).mean() > 0.75
 
 
 def _evaluate(

@@ -36,6 +36,11 @@ def gather(
     )
 
 
+def is_element(column: str) -> bool:
+    """Whether a column is one element of an array, and not a scalar."""
+    return bool(_name_and_key(column)[1])
+
+
 def _name_and_key(column: str) -> tuple[str, _Key]:
     if match := _BRACKETED.fullmatch(column):
         return match[1], _split_index(match[2])

@@ -21,7 +21,7 @@ __all__ = ["READER_OPTIONS", "Table", "TableSource", "as_table", "read_table"]
 
 READER_OPTIONS = frozenset({"encoding", "delimiter", "decimal", "sheet", "header_row"})
 
-TableSource = str | PathLike[str] | pd.DataFrame
+type TableSource = str | PathLike[str] | pd.DataFrame
 
 
 def read_table(
@@ -52,14 +52,13 @@ def read_table(
         refuse_options("an Excel file", **text_options)
         with reading(file, "Excel"):
             frame, title = read_sheet(file, sheet=sheet, decimal=decimal, header_row=header_row)
-        return _from_text(source, frame, title, decimal, doubt_points=False)
+        return _from_text(source, frame, title, decimal)
     refuse_options("a text file", sheet=sheet)
     with reading(file, "text"):
         frame, title, delimiter = read_delimited(
             file, encoding=encoding, delimiter=delimiter, header_row=header_row
         )
-    doubt_points = delimiter == ";" or (delimiter != "," and _shows_decimal_commas(frame))
-    return _from_text(source, frame, title, decimal, doubt_points=doubt_points)
+    return _from_text(source, frame, title, decimal, semicolons=delimiter == ";")
 
 
 def as_table(data: TableSource, **reader_options: Any) -> Table:
@@ -124,7 +123,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 def _shows_decimal_commas(frame: pd.DataFrame) -> bool:
     head = frame.head(HEAD_ROWS).to_numpy().ravel()
-    return any("," in cell and cells.is_number(cell.strip()) for cell in head)
+    return any(cells.has_decimal_comma(cell.strip()) for cell in head)
 
 
 def _from_frame(source: str, frame: pd.DataFrame, decimal: str | None) -> Table:
@@ -137,7 +136,7 @@ def _from_frame(source: str, frame: pd.DataFrame, decimal: str | None) -> Table:
 
 
 def _from_text(
-    source: str, frame: pd.DataFrame, title: Rows, decimal: str | None, *, doubt_points: bool
+    source: str, frame: pd.DataFrame, title: Rows, decimal: str | None, *, semicolons: bool = False
 ) -> Table:
     notes = []
     if count := sum(map(any, title)):
@@ -152,7 +151,7 @@ def _from_text(
         source=source,
         frame=_checked(source, _without_unnamed(frame)),
         decimal=decimal,
-        doubt_points=doubt_points,
+        doubt_points=semicolons or _shows_decimal_commas(frame),
         notes=tuple(notes),
     )
 

@@ -1,5 +1,6 @@
 """Throws of a die, from a column of faces to a count for each face."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -55,7 +56,8 @@ def _listed(faces: Faces) -> list[str]:
     if isinstance(faces, int | np.integer) or (isinstance(faces, str) and faces.isdecimal()):
         check_limit("--faces", "faces", int(faces))
         return [str(face) for face in range(1, int(faces) + 1)]
-    names = [str(face).strip() for face in (faces.split(",") if isinstance(faces, str) else faces)]
+    listed = faces.split(",") if isinstance(faces, str) else faces
+    names = [unicodedata.normalize("NFC", str(face).strip()) for face in listed]
     check_limit("--faces", "faces", len(names))
     return names
 
@@ -63,6 +65,7 @@ def _listed(faces: Faces) -> list[str]:
 def _sorted(table: Table, column: str, labels: list[str], codes: NDArray[np.intp]) -> list[str]:
     numeric = np.array([cells.is_number(label) for label in labels])
     if not numeric.any():
+        table.refuse_lookalikes(column, "list all faces with --faces")
         return sorted(set(labels))
     if not numeric.all():
         text = ~numeric[codes]
@@ -72,6 +75,8 @@ def _sorted(table: Table, column: str, labels: list[str], codes: NDArray[np.intp
         )
     value = np.empty(len(labels))
     value[codes] = table.numbers(column)
+    if len(set(value)) < len(set(labels)):
+        raise InputError(f"{table.where(column)}: one face is written in two ways, as 1 and 01 are")
     return list(dict.fromkeys(labels[at] for at in np.argsort(value)))
 
 

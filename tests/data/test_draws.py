@@ -155,3 +155,11 @@ def test_a_bad_netcdf_is_refused_with_its_cause(tmp_path):
         (tmp_path / "cut.nc").write_bytes(whole[:size])
         with pytest.raises(InputError, match="not a readable netCDF"):
             read_draws(tmp_path / "cut.nc")
+
+
+def test_a_column_of_remarks_is_skipped_with_a_note(save):
+    tree = read_draws(save(plain(["lam"]).assign(remark="checked", empty=None)))
+    assert list(tree["posterior"].data_vars) == ["lam", "empty"]
+    assert "skipped the column 'remark'" in tree.attrs["notes"][0]
+    with pytest.raises(InputError, match="'checked' is not a number"):
+        read_draws(save(plain(["t[1]"]).assign(**{"t[2]": "checked"})))

@@ -112,3 +112,11 @@ def test_a_long_sum_of_terms():
     data = table(y=[1.0], **{f"x{k}": [k] for k in range(1100)})
     _, X, _ = formula_design("y ~ " + " + ".join(data.columns[1:]), data)
     assert X.tolist() == [[1, *range(1100)]]
+
+
+@pytest.mark.parametrize("slip", ["Süd", "süd.", "ｓüd"])
+def test_a_level_typed_in_two_ways_is_refused(slip):
+    data = table(y=[1, 2, 3], g=["süd", "su\u0308d", slip])
+    with pytest.raises(InputError, match=r"row 3: .* looks like 'süd'.*C\(g\)"):
+        formula_design("y ~ g", data)
+    assert len(formula_design("y ~ C(g)", data)[0].terms) == 2

@@ -159,7 +159,7 @@ def test_excel_with_a_title_a_margin_and_several_sheets(tmp_path):
     table = read_table(path, sheet="data")
     assert table.columns == ("x", "y", "z")
     assert table.numbers("y").tolist() == Y
-    with pytest.raises(InputError, match="column 'z', row 4: .*--decimal"):
+    with pytest.raises(InputError, match=r"column 'z', row 4: .*--decimal"):
         table.numbers("z")
     assert read_table(path, sheet="Data", decimal=",").numbers("z").tolist() == [1.234, 2.5, 3]
 
@@ -208,3 +208,12 @@ def test_limits_hold_exactly(read, monkeypatch, what, size):
 def test_a_dataframe_column_must_hold_real_numbers(column):
     with pytest.raises(InputError, match="column 'x', row"):
         as_table(pd.DataFrame({"x": column})).numbers("x")
+
+
+def test_decimal_commas_elsewhere_make_points_doubtful(read, tmp_path):
+    frame = pd.DataFrame({"x": ["1.440", "900"], "y": ["1,5", "2"]})
+    frame.to_excel(tmp_path / "t.xlsx")
+    for table in (read(frame.to_csv()), read_table(tmp_path / "t.xlsx")):
+        with pytest.raises(InputError, match="two ways"):
+            table.numbers("x")
+    assert read(frame.assign(y="1,000.5").to_csv()).numbers("x").tolist() == [1.44, 900]
