@@ -57,7 +57,8 @@ class Table:
                     f"{self.source}: no column {name!r}; "
                     f"if row {row} is the header, give --header-row {row}"
                 )
-        raise InputError(f"{self.source}: {unknown_name('column', name, self.columns)}")
+        told = "".join(f" ({note})" for note in self.notes)
+        raise InputError(f"{self.source}: {unknown_name('column', name, self.columns)}{told}")
 
     def complete(self, names: Iterable[str], *, drop_missing: bool = False) -> Self:
         """The table, with rows that miss a value in one of `names` refused or dropped."""

@@ -59,7 +59,8 @@ def _first_lines(path: Path, encoding: str, count: int) -> list[str]:
 def _find_delimiter(lines: list[str]) -> str:
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
-    filled = [line for line in lines if line.strip()]
+    # It would take apostrophes for quotes, and whatever stands beside them for the delimiter.
+    filled = [line.replace("'", "") for line in lines if line.strip()]
     # The sniffer needs regular lines, so a title is dropped line by line.
     for start in range(len(filled)):
         with suppress(csv.Error):

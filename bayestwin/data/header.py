@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median_high
 
-from bayestwin.data.cells import is_number
+from bayestwin.data.cells import MISSING, is_number
 from bayestwin.errors import InputError
 
 HEAD_ROWS = 50
@@ -23,17 +23,18 @@ def find_header(head: Rows) -> int | None:
     first = full[0]
     # A title can be as full as a narrow table. Then a gap or a # sets it apart.
     for at, below in pairwise(full[1:]):
-        if any(_has_number(row) for row in head[first : at + 1]):
+        if any(_has_data(row) for row in head[first : at + 1]):
             break
         set_apart = not any(head[at - 1]) or head[at - 1][0].startswith("#")
-        if set_apart and below == at + 1 and _has_number(head[below]):
+        mistyped_number = any(cell[:1].isdigit() for cell in head[at])
+        if set_apart and not mistyped_number and below == at + 1 and _has_data(head[below]):
             return at
     if first == min(filled):
         return None if all(is_number(cell) for cell in head[first] if cell) else first
-    if not _has_number(head[first]):
+    if not _has_data(head[first]):
         return first
     above = max(at for at in filled if at < first)
-    return above if _fullness(head[above]) > 1 and not _has_number(head[above]) else None
+    return above if _fullness(head[above]) > 1 and not _has_data(head[above]) else None
 
 
 def header_position(source: str, head: Rows, header_row: int | None) -> int:
@@ -57,5 +58,5 @@ def _fullness(row: Sequence[str]) -> int:
     return sum(map(bool, row))
 
 
-def _has_number(row: Sequence[str]) -> bool:
-    return any(map(is_number, row))
+def _has_data(row: Sequence[str]) -> bool:
+    return any(is_number(cell) or cell in MISSING for cell in row if cell)

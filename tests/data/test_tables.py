@@ -217,3 +217,12 @@ def test_decimal_commas_elsewhere_make_points_doubtful(read, tmp_path):
         with pytest.raises(InputError, match="two ways"):
             table.numbers("x")
     assert read(frame.assign(y="1,000.5").to_csv()).numbers("x").tolist() == [1.44, 900]
+
+
+@pytest.mark.parametrize("cell", ["NA", "1O"])
+def test_a_bad_first_value_after_a_gap_is_not_taken_for_the_header(read, cell):
+    assert read(f"x\n\n{cell}\n2\n3\n").labels("x").tolist() == [cell, "2", "3"]
+
+
+def test_apostrophes_do_not_mislead_the_search_for_the_delimiter(read):
+    assert read("x;note\n1,5;a, 'b', c\n3;d\n").numbers("x").tolist() == [1.5, 3]
