@@ -26,3 +26,9 @@ def unknown_name(what: str, name: str, choices: Iterable[str]) -> InputError:
         return InputError(f"no {what} {name!r}; did you mean {by_lower_case[near[0]]!r}?")
     shown = ", ".join(known[:12]) + (", ..." if len(known) > 12 else "")
     return InputError(f"no {what} {name!r}; there are: {shown}")
+
+
+def describe_error(error: BaseException) -> str:
+    """One line, as libraries put whole graphs and tables into their messages."""
+    first_line = next(iter(str(error).strip().splitlines()), "")[:300]
+    return f"{type(error).__name__}: {first_line}".removesuffix(": ")

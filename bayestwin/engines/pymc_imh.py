@@ -1,0 +1,10 @@
+"""`pm.sample_smc` with PyMC's independent Metropolis kernel, unchanged."""
+
+import pymc as pm
+
+from bayestwin.engines.base import EngineSettings, Estimate
+from bayestwin.engines.pymc_smc import through_sample_smc
+
+
+def prepare(model: pm.Model, settings: EngineSettings) -> Estimate:
+    return through_sample_smc(model, settings, pm.smc.kernels.IMH)
