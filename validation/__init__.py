@@ -1,0 +1,1 @@
+"""Cases, references, checks, verdicts and the runner."""

@@ -1,0 +1,45 @@
+"""Where a failure lies. The identity decides: if it holds, model and reference are one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bayestwin.results.records import Blame, Check
+
+SUPPLIED = "supplied"
+
+_WORDS: dict[Blame, str] = {
+    "engine": "The engine is at fault, as model and reference agree",
+    "model-or-reference": "Model and reference disagree",
+    "evidence-constant": "Model and reference disagree by a constant",
+    "predictive": "The posterior passed, so the two predictives disagree",
+    "unknown": "Without the identity, the engine, the model or the reference may be at fault",
+}
+
+
+def with_blame(checks: Sequence[Check]) -> list[Check]:
+    return [
+        _blamed(check, checks) if check.verdict == "fail" and check.blame is None else check
+        for check in checks
+    ]
+
+
+def _blamed(check: Check, checks: Sequence[Check]) -> Check:
+    blame = _blame(check, checks)
+    words = _WORDS[blame]
+    if blame == "engine" and check.engine == SUPPLIED:
+        words = "What made these results is at fault: the engine, or the model that it was given"
+    return replace(check, blame=blame, message=f"{check.message}. {words}")
+
+
+def _blame(check: Check, checks: Sequence[Check]) -> Blame:
+    if check.kind == "predictive" and any(
+        (other.kind, other.engine, other.verdict) == ("posterior", check.engine, "pass")
+        for other in checks
+    ):
+        return "predictive"
+    identity = next((other for other in checks if other.kind == "identity"), None)
+    if identity is None or identity.verdict not in ("pass", "fail"):
+        return "unknown"
+    if identity.blame == "evidence-constant" and check.kind != "evidence":
+        return "engine"
+    return identity.blame or "engine"

@@ -1,0 +1,124 @@
+"""ArviZ's diagnostics, and the copied or constant chains that they miss.
+
+Poor diagnostics give inconclusive. Good ones prove nothing.
+"""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from bayestwin.results.records import Check
+from bayestwin.results.verdict import Verdict
+
+# Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021).
+MAX_RHAT = 1.01
+MIN_ESS = 400
+# Independent chains agree in the signs of their steps this many standard errors beyond chance
+# less than once in 10¹² comparisons.
+_LOCKSTEP_DEVIATE = 8.0
+
+
+def dependent_chains(draws: np.ndarray, parameters: Sequence[str]) -> tuple[Verdict, str] | None:
+    """Why draws (chain, draw, parameter) are worth less than their ESS says, if they are."""
+    steps = np.sign(np.diff(draws[..., :16], axis=1)).astype(np.float32)
+    for a, b in combinations(range(len(draws)), 2):
+        together = np.einsum("dp,dp->p", steps[a], steps[b])
+        both_move = np.einsum("dp,dp->p", np.abs(steps[a]), np.abs(steps[b]))
+        # The signs of an antithetic chain's steps alternate, which widens the chance agreement.
+        chance = np.sqrt(both_move * _autocorrelation_time(steps[a] * steps[b]))
+        identical = (draws[a, 1:, :16] == draws[b, 1:, :16]) & (steps[a] != 0)
+        copied = (identical.sum(axis=0) > np.maximum(0.9 * np.abs(steps[a]).sum(axis=0), 100)).all()
+        if copied or (np.abs(together) > _LOCKSTEP_DEVIATE * chance).any():
+            return "fail", f"chains {a} and {b} move together: they are copies or share a seed"
+    if draws.shape[1] > 1 and (constant := np.ptp(draws, axis=1) == 0).any():
+        chain, column = np.argwhere(constant)[0]
+        return "inconclusive", f"{parameters[column]} is constant in chain {chain}"
+    if (share := _revisited_share(draws)) > 0.05:
+        return "inconclusive", f"{share:.0%} of the draws are copies of earlier ones"
+    return None
+
+
+def check_diagnostics(
+    draws: np.ndarray,
+    parameters: Sequence[str],
+    *,
+    engine: str,
+    tolerance: float,
+    diverging: np.ndarray | None = None,
+    seconds: float | None = None,
+) -> Check:
+    if draws.shape[1] < 4:
+        message = "too few draws for diagnostics"
+        return Check(kind="diagnostics", engine=engine, verdict="inconclusive", message=message)
+    columns = np.moveaxis(draws, -1, 0).copy()
+    with np.errstate(all="ignore"):
+        # ArviZ wants two chains for R-hat, and the halves of one serve.
+        half = columns.shape[-1] // 2
+        halves = columns[..., : 2 * half].reshape(len(columns), -1, half)
+        rhat = np.nan_to_num(array_stats.rhat(columns if len(draws) > 1 else halves), nan=np.inf)
+        bulk = array_stats.ess(columns, method="bulk")
+        ess = np.nan_to_num(np.fmin(bulk, array_stats.ess(columns, method="tail", prob=0.05)))
+    total = draws.shape[0] * draws.shape[1]
+    divergences = None if diverging is None else int(diverging.sum())
+    verdict: Verdict = "inconclusive"
+    problems = []
+    if dependent := dependent_chains(draws, parameters):
+        verdict, problem = dependent
+        problems.append(problem)
+    if rhat.max() > MAX_RHAT:
+        problems.append(f"{parameters[rhat.argmax()]} has R-hat {rhat.max():.3f}, over {MAX_RHAT}")
+    if ess.min() < MIN_ESS:
+        problems.append(f"{parameters[ess.argmin()]} has ESS {ess.min():.0f}, under {MIN_ESS}")
+    # A share p of draws that belong 3 sd away moves a scale by about 5p: a tenth of its tolerance.
+    if diverging is not None and diverging.mean() > tolerance / 100:
+        where = _where_divergences_lie(columns, diverging, parameters)
+        problems.append(f"{divergences:,} of {total:,} transitions diverged{where}")
+    fine = f"R-hat at most {rhat.max():.3f}, ESS at least {ess.min():,.0f}"
+    return Check(
+        kind="diagnostics",
+        engine=engine,
+        verdict=verdict if problems else "pass",
+        message="; ".join(problems) or fine + (f", {divergences} diverged" if divergences else ""),
+        blame="engine" if verdict == "fail" else None,
+        rhat=float(rhat.max()) if np.isfinite(rhat.max()) else None,
+        ess=float(ess.min()),
+        ess_per_draw=float(ess.min() / total),
+        ess_per_second=float(ess.min() / seconds) if seconds else None,
+        divergences=divergences,
+    )
+
+
+def _autocorrelation_time(series: np.ndarray) -> np.ndarray:
+    """For each column, at least 1."""
+    ess = array_stats.ess(series.T[:, None, :].astype(float), method="mean")
+    return np.fmax(len(series) / ess, 1.0)
+
+
+def _revisited_share(draws: np.ndarray) -> float:
+    """The share of moves that land on an earlier draw, beyond what rounding explains."""
+    columns = draws[..., :4]
+    moved = np.ones(draws.shape[:2], bool)
+    moved[:, 1:] = (np.diff(columns, axis=1) != 0).any(axis=-1)
+    rows = columns[moved]
+    if len(rows) < 20:
+        return 0.0
+    ordered = np.sort(rows, axis=0)
+    gaps = np.diff(ordered, axis=0)
+    middle = gaps[len(rows) // 4 : 3 * len(rows) // 4]
+    resolution = np.where(middle > 0, middle, np.inf).min(axis=0)
+    spread = ordered[3 * len(rows) // 4] - ordered[len(rows) // 4]
+    with np.errstate(all="ignore"):
+        by_rounding = len(rows) * np.prod(np.fmin(resolution / spread, 1.0))
+    return float(1 - len(np.unique(rows, axis=0)) / len(rows) - 4 * by_rounding)
+
+
+def _where_divergences_lie(
+    columns: np.ndarray, diverging: np.ndarray, parameters: Sequence[str]
+) -> str:
+    if diverging.all():
+        return ""
+    ranks = [(x < np.median(x[diverging.astype(bool)])).mean() - 0.5 for x in columns]
+    most = int(np.abs(ranks).argmax())
+    return f", most of all where {parameters[most]} is {'large' if ranks[most] > 0 else 'small'}"

@@ -1,0 +1,62 @@
+"""The numbers behind the report's figures, so that reports compute no statistics."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from arviz_stats.ecdf_utils import (
+    compute_ecdf,
+    get_pointwise_confidence_band,
+    simulate_confidence_bands,
+)
+
+from bayestwin.results.records import DensityPlot, EcdfPlot, Floats
+
+_COVERAGE = 0.95
+_PROBABILITIES = np.linspace(0, 1, 41)[1:-1]
+
+
+def density_plot(marginal: Any, x: np.ndarray) -> DensityPlot | None:
+    if hasattr(marginal, "pmf"):
+        return None
+    ends = list(np.quantile(x, [0.002, 0.998]))
+    if hasattr(marginal, "ppf"):
+        ends += list(marginal.ppf(np.array([0.002, 0.998])))
+    edges = np.linspace(min(ends), max(ends), 41)
+    if not (np.diff(edges) > 0).all():
+        return None
+    heights = np.histogram(x, edges)[0] / x.size / np.diff(edges)
+    grid = np.linspace(edges[0], edges[-1], 81) if hasattr(marginal, "pdf") else np.empty(0)
+    density = np.asarray(marginal.pdf(grid)) if grid.size else grid
+    finite = np.isfinite(density)
+    return DensityPlot(
+        edges=tuple(edges.tolist()),
+        heights=_short(heights),
+        x=tuple(grid[finite].tolist()),
+        density=_short(density[finite]),
+    )
+
+
+def ecdf_plot(uniform: np.ndarray, ess: float) -> EcdfPlot:
+    """The band is that of `ess` independent draws, so that no draw is thinned away."""
+    lower, upper = get_pointwise_confidence_band(
+        _pointwise_coverage(), max(round(ess), 1), _PROBABILITIES
+    )
+    return EcdfPlot(
+        probability=_short(_PROBABILITIES),
+        difference=_short(compute_ecdf(uniform.ravel(), _PROBABILITIES) - _PROBABILITIES),
+        lower=_short(np.nan_to_num(lower) - _PROBABILITIES),
+        upper=_short(np.nan_to_num(upper, nan=1.0) - _PROBABILITIES),
+        coverage=_COVERAGE,
+    )
+
+
+@cache
+def _pointwise_coverage() -> float:
+    """On a fixed grid it barely depends on the number of draws, so one simulation serves."""
+    rng = np.random.default_rng(0)
+    return float(simulate_confidence_bands(1000, 1, _PROBABILITIES, _COVERAGE, 2000, rng))
+
+
+def _short(values: np.ndarray) -> Floats:
+    return tuple(float(f"{value:.4g}") for value in values)

@@ -1,0 +1,171 @@
+"""From statistics to a verdict, over stages of fresh draws (after Gandy and Scott, 2020).
+
+A check fails when one statistic rejects, in one direction, at two stages in a row. It passes at
+a stage where nothing rejects and every error's interval lies inside the tolerance.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from math import ceil, sqrt
+from typing import Any
+
+from bayestwin.results.records import Check, Stage
+from bayestwin.results.verdict import Verdict
+from bayestwin.validation.checks.statistics import Statistic
+
+# The last stage only confirms a rejection.
+MAX_STAGES = 4
+# A fault as large as the tolerance passes at most this often, over all stages together.
+WRONG_PASS = 0.05
+SUPPLIED_FALSE_ALARM = 1e-3
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One stage's error rates: `level` of a rejection, and `miss` of a wrong pass."""
+
+    level: float
+    miss: float
+
+    @classmethod
+    def sequential(cls, false_alarm: float) -> Rule:
+        """A false alarm takes two rejections in a row, which can start at any stage but the last."""
+        return cls(sqrt(false_alarm / (MAX_STAGES - 1)), WRONG_PASS / MAX_STAGES)
+
+    @classmethod
+    def single(cls, false_alarm: float) -> Rule:
+        return cls(false_alarm, WRONG_PASS / 2)
+
+    @classmethod
+    def against_estimate(cls, false_alarm: float) -> Rule:
+        """Fresh seeds do not renew a reference's own Monte Carlo error, so they confirm less."""
+        return cls(false_alarm / (MAX_STAGES - 1), WRONG_PASS / MAX_STAGES)
+
+
+@dataclass(frozen=True)
+class Look:
+    """What one stage shows.
+
+    `tolerances` holds the error to rule out for each kind of statistic that has one. `weak` says
+    why the standard errors cannot be trusted, and `impossible` what no right draws can show.
+    `broken` is the error that kept the look from being taken.
+    `describe` makes the record from this look and its verdict.
+    """
+
+    statistics: Sequence[Statistic]
+    rule: Rule
+    tolerances: Mapping[str, float]
+    describe: Callable[[Look, Verdict], Check]
+    weak: str | None = None
+    impossible: str | None = None
+    broken: str | None = None
+
+    @property
+    def smallest_p_value(self) -> float:
+        """Bonferroni-corrected. A stage rejects when this is below its level."""
+        if self.weak or not self.statistics:
+            return 1.0
+        return min(1.0, self._count * min(statistic.p_value for statistic in self.statistics))
+
+    @property
+    def rejected(self) -> list[Statistic]:
+        if self.weak or not self.statistics:
+            return []
+        threshold = self.rule.level / self._count
+        return [statistic for statistic in self.statistics if statistic.p_value < threshold]
+
+    @property
+    def passes(self) -> bool:
+        return not (self.weak or self.impossible or self.rejected) and all(
+            self.bound(kind) < tolerance for kind, tolerance in self.tolerances.items()
+        )
+
+    @property
+    def growth(self) -> float:
+        """The factor on the draws at which right ones should pass: errors fall as 1/√n."""
+        worst = max(self.bound(kind) / tolerance for kind, tolerance in self.tolerances.items())
+        return max(1.5 * worst**2, 2.0)
+
+    def bound(self, kind: str) -> float:
+        """The largest error of a kind that is not ruled out."""
+        return max(
+            (abs(s.error) + s.margin(self.rule.miss) for s in self.statistics if s.kind == kind),
+            default=0.0,
+        )
+
+    @property
+    def _count(self) -> float:
+        return sum(statistic.weight for statistic in self.statistics)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What an engine made for one stage: `runs` chains or independent runs of `draws` each."""
+
+    content: Any
+    seed: int | None
+    runs: int
+    draws: int
+
+
+@dataclass
+class _Trial:
+    stages: list[Stage] = field(default_factory=list)
+    suspects: set[tuple[object, ...]] = field(default_factory=set)
+    verdict: Verdict | None = None
+
+    def add(self, look: Look, batch: Batch) -> None:
+        rejected = {statistic.key for statistic in look.rejected}
+        self.look = look
+        self.stages.append(
+            Stage(
+                seed=batch.seed,
+                runs=batch.runs,
+                draws=batch.draws,
+                level=look.rule.level,
+                rejected=bool(rejected),
+            )
+        )
+        if look.broken:
+            self.verdict = "error"
+        elif look.impossible or rejected & self.suspects:
+            self.verdict = "fail"
+        elif look.passes:
+            self.verdict = "pass"
+        self.suspects = rejected
+
+    def record(self) -> Check:
+        check = self.look.describe(self.look, self.verdict or "inconclusive")
+        return replace(check, stages=tuple(self.stages))
+
+
+def judge_once(look: Look, batch: Batch) -> Check:
+    """Supplied results cannot be drawn again, so one rejection decides."""
+    trial = _Trial(suspects={statistic.key for statistic in look.rejected})
+    trial.add(look, batch)
+    return trial.record()
+
+
+def judge_in_stages(
+    draw: Callable[[int, int], Batch],
+    judges: Sequence[Callable[[Batch], Look]],
+    *,
+    size: int,
+    max_size: int,
+) -> tuple[list[Check], Batch]:
+    """Call `draw(stage, size)` until each judge has a verdict or the budget is spent."""
+    trials = [_Trial() for _ in judges]
+    for stage in range(MAX_STAGES):
+        batch = draw(stage, size)
+        for trial, judge in zip(trials, judges, strict=True):
+            if trial.verdict is None:
+                trial.add(judge(batch), batch)
+        last_chance = size >= max_size or stage >= MAX_STAGES - 2
+        going_on = [t for t in trials if t.verdict is None and (t.suspects or not last_chance)]
+        if not going_on or stage == MAX_STAGES - 1:
+            break
+        growth = max(2.0 if t.suspects else t.look.growth for t in going_on)
+        size = ceil(min(size * growth, max_size))
+    return [trial.record() for trial in trials], batch

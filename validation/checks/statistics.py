@@ -1,0 +1,164 @@
+"""Test statistics on normal scores, each with its own Monte Carlo error.
+
+Scores come as arrays (chain, draw). If the draws are right, they are standard normal.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from arviz_stats.base import array_stats
+from scipy import special
+
+TAIL = 0.01
+# An ESS is itself an estimate, with a relative variance near 12/ESS: that of a χ² with ESS/6 df.
+_ESS_PER_DF = 6
+# Of thousands of cross-products, only this many of the most suspect get an ESS from ArviZ.
+_CROSS_PRODUCTS_EXAMINED = 24
+_SCREENING_BLOCKS = 32
+
+Kind = Literal["mean", "scale", "lower tail", "upper tail", "dependence", "evidence"]
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """An estimated error that should be zero, with `deviate` on Student's t at `df` if it is.
+
+    `weight` counts the statistics that this one stands for. A `conditional` one concerns the
+    parameter given those before it; a dependence names the `other` parameter too.
+    """
+
+    kind: Kind
+    parameter: str
+    error: float
+    se: float
+    df: float
+    deviate: float
+    ess: float = np.inf
+    conditional: bool = False
+    other: str = ""
+    weight: float = 1.0
+    reference_error: float = 0.0
+
+    @property
+    def p_value(self) -> float:
+        return float(2 * special.stdtr(self.df, -abs(self.deviate)))
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """What a confirmation must find again."""
+        return self.kind, self.parameter, self.other, self.conditional, self.error > 0
+
+    def margin(self, miss: float) -> float:
+        """Half the width of an interval that misses on a given side with probability `miss`."""
+        return float(-special.stdtrit(self.df, miss) * self.se) + self.reference_error
+
+    def allowing(self, reference_error: float, *, bias: float = 0.0) -> Statistic:
+        """Neither error counts towards a rejection; the reference's counts against a pass."""
+        if not reference_error + bias or not self.error:
+            return replace(self, reference_error=reference_error)
+        beyond = max(1 - (reference_error + bias) / abs(self.error), 0.0)
+        return replace(self, deviate=self.deviate * beyond, reference_error=reference_error)
+
+
+@dataclass(frozen=True)
+class Precision:
+    """A mean over the draws is as precise as one over `ess` independent draws."""
+
+    ess: float
+    df: float
+
+
+Measure = Callable[[np.ndarray], Precision]
+
+
+def chain_precision(series: np.ndarray) -> Precision:
+    """From ArviZ's ESS, capped at the number of draws: above it, the estimate is too noisy."""
+    ess = min(float(np.nan_to_num(array_stats.ess(series, method="mean"), nan=1.0)), series.size)
+    return Precision(ess, max(ess / _ESS_PER_DF, 1.0))
+
+
+def run_precision(series: np.ndarray) -> Precision:
+    """From the spread between independent runs, as particles are no Markov chain."""
+    runs = len(series)
+    between = series.mean(axis=1).var(ddof=1) / runs
+    ess = series.var() / between if between > 0 else np.inf
+    return Precision(float(min(ess, series.size)), runs - 1.0)
+
+
+def location_and_scale(
+    name: str, z: np.ndarray, measure: Measure, *, conditional: bool = False
+) -> tuple[Statistic, Statistic]:
+    mean = float(z.mean())
+    squares = np.square(z - mean)
+    variance = float(squares.mean())
+    of_mean, of_squares = measure(z), measure(squares)
+    # A chain that has yet to meet its slow tail overstates its precision, so no variance is
+    # taken below its value under the null, and an antithetic mean is trusted no more than squares.
+    df = min(of_mean.df, of_squares.df)
+    se = np.sqrt(max(variance, 1.0) / of_mean.ess)
+    location = Statistic("mean", name, mean, se, df, mean / se, of_mean.ess, conditional)
+    spread = max(variance, 1.0)
+    relative_se = np.sqrt(max(float(squares.var()) / spread**2, 2.0) / of_squares.ess)
+    # A variance is skewed like a χ²; its cube root is close to normal (Wilson and Hilferty).
+    deviate = (np.cbrt(variance) - 1 + relative_se**2 / 9) * 3 / relative_se
+    error, se = np.sqrt(variance) - 1, relative_se * np.sqrt(spread) / 2
+    return location, Statistic("scale", name, error, se, df, deviate, of_squares.ess, conditional)
+
+
+def tails(
+    name: str, z: np.ndarray, measure: Measure, bulk: Sequence[Statistic]
+) -> Iterator[Statistic]:
+    """The share of draws beyond each 1% quantile, by a binomial test on their ESS."""
+    edge = special.ndtri(TAIL)
+    sides: tuple[tuple[Kind, np.ndarray], ...] = (
+        ("lower tail", z < edge),
+        ("upper tail", z > -edge),
+    )
+    for kind, beyond in sides:
+        own = measure(beyond.astype(float))
+        # Few visits to a tail say little of how long they last, so the bulk bounds the ESS too.
+        ess = min(own.ess, *(statistic.ess for statistic in bulk))
+        share = float(beyond.mean())
+        count = share * ess
+        at_most = special.betaincc(count + 1, max(ess - count, 1e-9), TAIL)
+        at_least = special.betainc(count, ess - count + 1, TAIL) if count else 1.0
+        deviate = -special.ndtri(np.clip(min(at_most, at_least), 1e-300, 0.5))
+        se = np.sqrt(max(share, TAIL) * (1 - TAIL) / ess)
+        df = min(own.df, *(statistic.df for statistic in bulk))
+        yield Statistic(kind, name, share - TAIL, se, df, np.sign(share - TAIL) * deviate, ess)
+
+
+def dependence(names: Sequence[str], z: np.ndarray, measure: Measure) -> Iterator[Statistic]:
+    """Cross-products of scores (parameter, chain, draw) that must be independent."""
+    centred = z - z.mean(axis=(1, 2), keepdims=True)
+    first, second = np.triu_indices(len(names), k=1)
+    pairs = np.arange(len(first))
+    if len(pairs) > _CROSS_PRODUCTS_EXAMINED:
+        blocks = np.array_split(centred.reshape(len(names), -1), _SCREENING_BLOCKS, axis=1)
+        means = np.array([(b @ b.T)[first, second] / max(b.shape[1], 1) for b in blocks])
+        size, se = np.abs(means.mean(axis=0)), means.std(axis=0) / np.sqrt(len(blocks))
+        half = _CROSS_PRODUCTS_EXAMINED // 2
+        # Those likeliest to reject, and those likeliest to stand in the way of a pass.
+        pairs = np.union1d(
+            np.argsort(size / (se + se.mean() + 1e-300))[-half:], np.argsort(size + 2 * se)[-half:]
+        )
+    for i, j in zip(first[pairs], second[pairs], strict=True):
+        products = centred[i] * centred[j]
+        precision = measure(products)
+        error = float(products.mean())
+        error_se = float(np.sqrt(max(float(products.var()), 1.0) / precision.ess))
+        yield Statistic(
+            "dependence",
+            names[i],
+            error,
+            error_se,
+            precision.df,
+            error / error_se,
+            precision.ess,
+            other=names[j],
+            weight=len(first) / len(pairs),
+        )

@@ -1,0 +1,205 @@
+"""Find the reference's parameters among a model's or a sampler's variables.
+
+A parameter is one number, such as `lam` or `theta[x]`; `theta` is a variable. Variables match by
+name, their elements by label, and unlabelled ones by position.
+"""
+
+from __future__ import annotations
+
+import ast
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayestwin.errors import InputError, unknown_name
+
+_OPERATORS = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+}
+_FUNCTIONS = ("exp", "log", "sqrt")
+
+
+@dataclass(frozen=True)
+class Variable:
+    """Values with the elements, flattened, on the last axis: NumPy arrays or PyTensor graphs."""
+
+    values: Any
+    labels: tuple[str, ...]
+
+    @classmethod
+    def of(cls, values: Any, axes: Iterable[Iterable[Any]]) -> Variable:
+        return cls(values, tuple(",".join(map(str, index)) for index in product(*axes)))
+
+
+def by_variable(parameters: Iterable[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for parameter in parameters:
+        groups.setdefault(parameter.partition("[")[0], []).append(parameter)
+    return groups
+
+
+def to_values(matrix: np.ndarray, parameters: Sequence[str]) -> dict[str, np.ndarray]:
+    """Columns of parameters as a reference takes them: by variable, vectors on the last axis."""
+    column = {parameter: index for index, parameter in enumerate(parameters)}
+    return {
+        name: matrix[..., column[name] if members == [name] else [column[m] for m in members]]
+        for name, members in by_variable(parameters).items()
+    }
+
+
+def variables_of(draws: xr.Dataset) -> dict[str, Variable]:
+    if not {"chain", "draw"} <= set(draws.dims):
+        raise InputError(f"draws need the dimensions chain and draw, not {list(draws.dims)}")
+    variables = {}
+    for name, array in draws.data_vars.items():
+        if {"chain", "draw"} <= set(array.dims):
+            array = array.transpose("chain", "draw", ...)
+            flat = array.values.reshape(*array.shape[:2], int(np.prod(array.shape[2:])))
+            variables[str(name)] = Variable.of(flat, (array[d].values for d in array.dims[2:]))
+    return variables
+
+
+def parameters_of(draws: xr.Dataset) -> list[str]:
+    return [
+        f"{name}[{label}]" if label else name
+        for name, variable in variables_of(draws).items()
+        for label in variable.labels
+    ]
+
+
+def to_matrix(
+    draws: xr.Dataset, parameters: Sequence[str], mapping: Mapping[str, str] | None = None
+) -> np.ndarray:
+    """The draws as an array (chain, draw, parameter) in the order of `parameters`."""
+    try:
+        with np.errstate(all="ignore"):
+            return np.asarray(select(variables_of(draws), parameters, mapping or {}, np), float)
+    except InputError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the draws are not numbers of the right shape: {error}") from error
+
+
+def select(
+    variables: Mapping[str, Variable],
+    parameters: Sequence[str],
+    mapping: Mapping[str, str],
+    xp: Any,
+) -> Any:
+    """Stack the parameters on the last axis; `xp` is `numpy` or `pytensor.tensor`."""
+    groups = by_variable(parameters)
+    for name in mapping:
+        if name not in groups and name not in parameters:
+            raise unknown_name("parameter to map", name, [*groups, *parameters])
+    find = partial(_find, variables, mapping, xp)
+    pieces, order = [], []
+    for name, members in groups.items():
+        singles = [m for m in members if m != name and (m in mapping or m in variables)]
+        for member in singles:
+            pieces.append(_aligned(find(member), [member], member, by_hand=True)[..., :1])
+        rest = [member for member in members if member not in singles]
+        if rest:
+            source = find(name)
+            # What was mapped one by one may be missing from the vector, or stand in it too.
+            wanted = members if len(source.labels) == len(members) else rest
+            values = _aligned(source, wanted, name, by_hand=name in mapping)
+            pieces.append(_take(values, [wanted.index(m) for m in rest], len(wanted)))
+        order += singles + rest
+    position = {parameter: index for index, parameter in enumerate(order)}
+    return _take(xp.concatenate(pieces, axis=-1), [position[p] for p in parameters], len(order))
+
+
+def _take(values: Any, indices: list[int], size: int) -> Any:
+    return values if indices == list(range(size)) else values[..., np.array(indices)]
+
+
+def _find(
+    variables: Mapping[str, Variable], mapping: Mapping[str, str], xp: Any, name: str
+) -> Variable:
+    text = mapping.get(name, name)
+    if text in variables:
+        return variables[text]
+    if name not in mapping:
+        raise InputError(
+            f"nothing matches the reference's {name!r} among: {', '.join(variables)}; "
+            f"say where it is with --map '{name}=EXPRESSION' (in Python, mapping=)"
+        )
+    try:
+        found = _evaluate(ast.parse(text.strip(), mode="eval").body, variables, xp)
+    except SyntaxError as error:
+        raise InputError(f"cannot read the mapping {name}={text}: {error.msg}") from error
+    if not isinstance(found, Variable):
+        raise InputError(f"the mapping {name}={text} names no variable")
+    return found
+
+
+def _aligned(source: Variable, members: list[str], name: str, *, by_hand: bool) -> Any:
+    if len(source.labels) != len(members):
+        raise InputError(
+            f"{name} has {len(source.labels)} elements where the reference has {len(members)}"
+        )
+    wanted = [member.partition("[")[2][:-1] for member in members]
+    if set(wanted) == set(source.labels):
+        return _take(source.values, [source.labels.index(w) for w in wanted], len(wanted))
+    if by_hand or len(members) == 1 or _unlabelled(source.labels) or _unlabelled(wanted):
+        return source.values
+    raise InputError(
+        f"{name} is labelled {', '.join(source.labels)} where the reference has "
+        f"{', '.join(wanted)}; --map {name}={name} matches them by position"
+    )
+
+
+def _unlabelled(labels: Sequence[str]) -> bool:
+    return all(label.replace(",", "").isdecimal() for label in labels)
+
+
+def _evaluate(node: ast.expr, variables: Mapping[str, Variable], xp: Any) -> Variable | float:
+    """Arithmetic on variables. The text is parsed and never run."""
+    evaluate = partial(_evaluate, variables=variables, xp=xp)
+    match node:
+        case ast.Constant(int(number) | float(number)):
+            return np.float64(number)
+        case ast.Name() | ast.Attribute():
+            if (name := ast.unparse(node)) not in variables:
+                raise unknown_name("variable", name, variables)
+            return variables[name]
+        case ast.UnaryOp(ast.USub(), operand):
+            return _apply(operator.neg, evaluate(operand))
+        case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
+            return _apply(_OPERATORS[type(op)], evaluate(left), evaluate(right))
+        case ast.Call(ast.Name(function), [argument], []) if function in _FUNCTIONS:
+            operand_ = evaluate(argument)
+            return _apply(getattr(xp if isinstance(operand_, Variable) else np, function), operand_)
+        case ast.Subscript(vector, index) if isinstance(source := evaluate(vector), Variable):
+            label = ast.unparse(index).strip("'()").replace(", ", ",")
+            if label not in source.labels:
+                raise unknown_name(f"element of {ast.unparse(vector)}", label, source.labels)
+            at = source.labels.index(label)
+            return Variable(source.values[..., at : at + 1], ("",))
+        case ast.List(items) | ast.Tuple(items):
+            parts = [part for item in items if isinstance(part := evaluate(item), Variable)]
+            if parts and len(parts) == len(items):
+                size = sum(len(part.labels) for part in parts)
+                return Variable.of(xp.concatenate([p.values for p in parts], -1), [range(size)])
+    raise InputError(
+        f"cannot read {ast.unparse(node)!r} in a mapping, which may hold variables, numbers, "
+        f"+ - * / **, {', '.join(_FUNCTIONS)}, name[label] and [lists]"
+    )
+
+
+def _apply(function: Any, *operands: Variable | float) -> Variable | float:
+    labels = [o.labels for o in operands if isinstance(o, Variable)]
+    if len({len(each) for each in labels} - {1}) > 1:
+        raise InputError("a mapping combines vectors of different lengths")
+    result = function(*(o.values if isinstance(o, Variable) else o for o in operands))
+    return Variable(result, max(labels, key=len)) if labels else result

@@ -1,0 +1,160 @@
+"""Turn cases into tasks, and the tasks' outcomes into the cases' results."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from bayestwin.engines.base import Engine
+from bayestwin.errors import InputError
+from bayestwin.results.records import CaseResult, Check, CheckKind
+from bayestwin.results.verdict import worst
+from bayestwin.validation import judging
+from bayestwin.validation.case import Case
+from bayestwin.validation.checks.blame import SUPPLIED, with_blame
+from bayestwin.validation.checks.stages import SUPPLIED_FALSE_ALARM
+from bayestwin.validation.judging import Outcome
+from bayestwin.validation.settings import (
+    Engines,
+    Settings,
+    evidence_engines_from,
+    samplers_from,
+)
+from bayestwin.validation.workers import Crash, Task
+
+DEFAULT_SAMPLER = "nutpie"
+DEFAULT_EVIDENCE = "pymc-imh"
+_EXACT_SCOPE = (
+    "A pass shows that model and reference agree and that the engines reproduce them, "
+    "on these data and at these settings."
+)
+
+
+@dataclass(frozen=True)
+class CasePlan:
+    """A case with the engines to run on it and the results that were supplied for it."""
+
+    case: Case
+    samplers: tuple[Engine, ...]
+    evidence: tuple[Engine, ...]
+    draws: Any = None
+    log_evidence: tuple[float, float] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        case: Case,
+        sampler: Engines | None = None,
+        evidence: Engines | None = None,
+        draws: Any = None,
+        log_evidence: tuple[float, float] | None = None,
+    ) -> CasePlan:
+        """What is supplied is judged alone, unless engines are named too."""
+        runs_defaults = draws is None and log_evidence is None and case.model is not None
+        if sampler is None:
+            sampler = (case.sampler or DEFAULT_SAMPLER) if runs_defaults else "none"
+        if evidence is None:
+            evidence = (case.evidence or DEFAULT_EVIDENCE) if runs_defaults else "none"
+        return cls(
+            case, samplers_from(sampler), evidence_engines_from(evidence), draws, log_evidence
+        )
+
+    @property
+    def tests(self) -> int:
+        """How many tests of sampled results may raise a false alarm."""
+        kinds = [self._kinds("sampler", engine.name) for engine in self.samplers]
+        kinds += [self._kinds("evidence", engine.name) for engine in self.evidence]
+        return sum(kind != "diagnostics" for each in kinds for kind in each)
+
+    def tasks(self, settings: Settings, false_alarm: float) -> list[Task]:
+        """`false_alarm` is each test's share of the budget."""
+        case, calls = self.case, {}
+        if self._has_identity:
+            calls["identity", ""] = partial(judging.judge_identity, case, settings)
+        for engine in self.samplers:
+            calls["sampler", engine.name] = partial(
+                judging.judge_sampler, case, engine, settings, false_alarm
+            )
+        for engine in self.evidence:
+            if self._kinds("evidence", engine.name):
+                calls["evidence", engine.name] = partial(
+                    judging.judge_evidence, case, engine, settings, false_alarm
+                )
+        return [Task((case.name, *key), call) for key, call in calls.items()]
+
+    def judge_supplied(self, settings: Settings, false_alarm: float | None) -> list[Check]:
+        """Done before any sampling, so that a file that does not fit is refused at once."""
+        case, checks = self.case, []
+        supplied = (self.draws is not None) + (self.log_evidence is not None)
+        level = (false_alarm or SUPPLIED_FALSE_ALARM) / max(supplied, 1)
+        if self.draws is not None:
+            if "posterior" not in judging.sampler_kinds(case):
+                raise InputError(f"{case.name}: the reference has no marginals to judge draws by")
+            checks += judging.judge_supplied_draws(case, self.draws, settings, level).checks
+        if self.log_evidence is not None:
+            if "evidence" not in judging.evidence_kinds(case):
+                raise InputError(f"{case.name}: the reference has no log evidence to compare with")
+            estimate = self.log_evidence
+            checks += judging.judge_supplied_evidence(case, estimate, settings, level).checks
+        return list(checks)
+
+    def checks_of(self, task: Task, outcome: Outcome | Crash) -> tuple[Check, ...]:
+        if isinstance(outcome, Outcome):
+            return outcome.checks
+        _, role, engine = task.key
+        kinds = self._kinds(role, engine)
+        kind = next((kind for kind in kinds if kind != "diagnostics"), kinds[0])
+        return (Check(kind=kind, engine=engine or None, verdict="error", message=outcome.message),)
+
+    def result(self, checks: Sequence[Check]) -> CaseResult:
+        case = self.case
+        checks = [replace(c, known=_known(case.known, c)) for c in with_blame(checks)]
+        counted = [check for check in checks if check.known is None or check.verdict == "pass"]
+        verdicts = [check.verdict for check in counted] or ["pass"] * bool(checks)
+        notes = [*case.notes, *self._left_out()]
+        judged = {check.engine for check in checks if check.kind != "diagnostics"}
+        if unjudged := [e.name for e in self.samplers if e.name not in judged and not self.tests]:
+            notes.append(f"Only diagnostics ran for {', '.join(unjudged)}; they prove nothing.")
+            verdicts.append("inconclusive")
+        return CaseResult(
+            name=case.name,
+            verdict=worst(verdicts),
+            checks=tuple(
+                sorted(checks, key=lambda c: (c.kind != "identity", c.engine == SUPPLIED))
+            ),
+            title=case.title,
+            math=tuple(getattr(case.reference, "math", ())),
+            reference=getattr(case.reference, "description", "A closed form"),
+            scope=getattr(case.reference, "scope", _EXACT_SCOPE),
+            notes=tuple(notes),
+        )
+
+    @property
+    def _has_identity(self) -> bool:
+        reference = self.case.reference
+        has_density = hasattr(reference, "logpdf") and hasattr(reference, "marginals")
+        return self.case.model is not None and has_density
+
+    def _kinds(self, role: str, name: str) -> list[CheckKind]:
+        if role == "identity":
+            return ["identity"]
+        if role == "sampler":
+            return ["diagnostics", *judging.sampler_kinds(self.case)]
+        has_particles = next(e.has_particles for e in self.evidence if e.name == name)
+        return [k for k in judging.evidence_kinds(self.case) if k == "evidence" or has_particles]
+
+    def _left_out(self) -> list[str]:
+        kinds = judging.evidence_kinds(self.case)
+        missing = {
+            "identity check, which needs a model and a reference density": not self._has_identity,
+            "posterior check, as the reference has no marginals": "posterior" not in kinds,
+            "evidence check, as the reference has no evidence": "evidence" not in kinds,
+        }
+        return [f"There is no {check}." for check, is_missing in missing.items() if is_missing]
+
+
+def _known(known: Mapping[str, str], check: Check) -> str | None:
+    """A declaration for an engine covers all of its checks, and `ENGINE:KIND` covers one."""
+    return known.get(f"{check.engine}:{check.kind}") or known.get(check.engine or "")

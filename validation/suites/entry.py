@@ -1,0 +1,16 @@
+"""A built-in case before it is made."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from bayestwin.validation.case import Case
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`make(name)` gives the case. `known` is as in `Case`."""
+
+    name: str
+    title: str
+    make: Callable[[str], Case]
+    known: Mapping[str, str] = field(default_factory=dict)
