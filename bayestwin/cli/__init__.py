@@ -1,0 +1,41 @@
+"""The command line. Commands import what is heavy when they run, so that `--help` is quick."""
+
+import os
+import sys
+import traceback
+
+import typer
+
+from bayestwin.cli.fit import fit
+from bayestwin.cli.listing import list_
+from bayestwin.cli.validate import validate
+from bayestwin.errors import InputError, describe_error
+
+BAD_INPUT, BROKE = 2, 4
+
+app = typer.Typer(
+    help="Check MCMC and SMC against exact answers.\n\n"
+    "Exit codes: 0 pass, 1 fail, 2 bad input, 3 inconclusive or unreliable, 4 something broke.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (validate, fit):
+    app.command()(command)
+app.command("list")(list_)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        print("error:", " ".join(str(error).splitlines()), file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except Exception as error:
+        # Python's own exit code for this is 1, which scripts would read as a failed check.
+        if os.environ.get("BAYESTWIN_TRACEBACK"):
+            traceback.print_exc()
+        print(f"bayestwin broke: {describe_error(error)}", file=sys.stderr)
+        if not isinstance(error, OSError):
+            print("Set BAYESTWIN_TRACEBACK=1 to see where.", file=sys.stderr)
+        sys.exit(BROKE)

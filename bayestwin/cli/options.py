@@ -1,0 +1,91 @@
+"""The options that several commands share, and how those commands end."""
+
+import ast
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+
+import typer
+
+from bayestwin.errors import InputError
+
+if TYPE_CHECKING:
+    from bayestwin.results.records import Result
+
+DEFAULT_OUT = Path("bayestwin-report")
+# More workers than this seldom pay for their memory unless they are asked for.
+_DEFAULT_JOBS = 4
+
+
+def option(text: str, *flags: str, panel: str | None = None, metavar: str | None = None) -> Any:
+    return typer.Option(*flags, help=text, rich_help_panel=panel, metavar=metavar)
+
+
+Json = Annotated[bool, option("Print the result as strict JSON, and nothing else.", "--json")]
+Out = Annotated[Path, option("Where the reports go.", metavar="DIR")]
+Seed = Annotated[int, option("The seed from which all others derive.")]
+Jobs = Annotated[
+    int | None, option("Local workers (default: one per core, to 4).", panel="Workers")
+]
+Timeout = Annotated[
+    float | None, option("Cut off a task after so long.", panel="Workers", metavar="SECONDS")
+]
+Tune = Annotated[int | None, option("Tuning steps (default: the sampler's).", panel="Engines")]
+Particles = Annotated[int, option("Particles in each SMC run.", panel="Engines")]
+SamplerOptions = Annotated[
+    list[str] | None,
+    option(
+        "For every sampler, or as ENGINE.KEY for one engine. Repeatable.",
+        "--sampler-option",
+        panel="Engines",
+        metavar="KEY=VALUE",
+    ),
+]
+
+
+def jobs_or_default(jobs: int | None) -> int:
+    from bayestwin.validation.workers import usable_cores
+
+    return min(usable_cores(), _DEFAULT_JOBS) if jobs is None else jobs
+
+
+def pairs(flag: str, texts: Sequence[str] | None) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for text in texts or ():
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not (key and equals and value):
+            raise InputError(f"{flag} takes KEY=VALUE, not {text!r}")
+        if found.setdefault(key, value) != value:
+            raise InputError(f"{flag} gives {key} twice")
+    return found
+
+
+def sampler_options_from(texts: Sequence[str] | None) -> dict[str, Any]:
+    def value_of(text: str) -> Any:
+        try:
+            return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+        except (ValueError, SyntaxError):
+            return text
+
+    return {key: value_of(text) for key, text in pairs("--sampler-option", texts).items()}
+
+
+def this_command() -> str:
+    return shlex.join(["bayestwin", *sys.argv[1:]])
+
+
+def finish(result: "Result", out: Path, as_json: bool) -> NoReturn:
+    from rich.console import Console
+
+    from bayestwin.reports.terminal import print_result
+    from bayestwin.results.storage import to_json
+    from bayestwin.results.verdict import EXIT_CODES
+
+    if as_json:
+        sys.stdout.write(to_json(result))
+    else:
+        print_result(result, Console())
+    print(f"Report: {out / 'report.html'}", file=sys.stderr)
+    raise typer.Exit(EXIT_CODES[result.verdict])

@@ -1,0 +1,22 @@
+"""What a run shows while it works, and what it leaves behind."""
+
+import sys
+from pathlib import Path
+
+from bayestwin.reports.files import render_files
+from bayestwin.results.records import Result
+from bayestwin.results.storage import to_json, write_files
+
+
+def report(result: Result, out: str | Path) -> Path:
+    """Write `results.json`, `report.html`, `summary.md` and `junit.xml`; return the HTML's path."""
+    write_files(Path(out), {"results.json": to_json(result), **render_files(result)})
+    return Path(out) / "report.html"
+
+
+def show_progress(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
+def no_progress(line: str) -> None:
+    pass
