@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bayestwin import analytic as analytic
     from bayestwin import models as models
+    from bayestwin.calibrating import calibrate as calibrate
     from bayestwin.data import examples as examples
     from bayestwin.errors import InputError as InputError
     from bayestwin.fitting import fit as fit
@@ -25,6 +26,7 @@ _HOMES = {
     "InputError": "errors",
     "Prediction": "validation.case",
     "Result": "results.records",
+    "calibrate": "calibrating",
     "catalogue": "listing",
     "fit": "fitting",
     "report": "output",

@@ -27,9 +27,9 @@ def cases_from(
     """`options` are those of a kind, `data` among them, and `model` stands in for its twin."""
     targets = target if isinstance(target, Sequence) and not isinstance(target, str) else [target]
     options = {name: value for name, value in (options or {}).items() if value is not None}
-    if not any(isinstance(each, str) and each in KINDS for each in targets):
-        if stray := [*options, *["model"] * (model is not None)]:
-            raise InputError(f"{flag(stray[0])} goes with a kind: {', '.join(KINDS)}")
+    of_a_kind = [*options, *["model"] * (model is not None)]
+    if of_a_kind and not any(isinstance(each, str) and each in KINDS for each in targets):
+        raise InputError(f"{flag(of_a_kind[0])} is no option here; kinds are {', '.join(KINDS)}")
     cases: dict[int | str, Case] = {}
     for each in targets:
         for case in _cases(each, reference, model, options):

@@ -9,7 +9,7 @@ from typing import Any
 
 from bayestwin.engines.callables import as_fit
 from bayestwin.errors import InputError
-from bayestwin.output import no_progress, report, show_progress
+from bayestwin.output import progress_to, report
 from bayestwin.results.records import Result
 from bayestwin.targets import cases_from
 from bayestwin.validation.plan import CasePlan
@@ -41,6 +41,7 @@ def validate(
     max_runs: int | None = None,
     sampler_options: Mapping[str, Any] | None = None,
     jobs: int = 1,
+    scheduler: str | None = None,
     timeout: float | None = None,
     out: str | Path | None = None,
     progress: bool = True,
@@ -74,7 +75,7 @@ def validate(
         max_runs=max_runs,
         sampler_options=sampler_options,
     )
-    workers = Workers(jobs=jobs, timeout=timeout)
+    workers = Workers(jobs=jobs, scheduler=scheduler, timeout=timeout)
     if draws is not None:
         if sampler not in (None, "none", ["none"]):
             raise InputError("--draws samples nothing, so it cannot be combined with --sampler")
@@ -88,7 +89,7 @@ def validate(
         [CasePlan.of(case, sampler, evidence, draws, log_evidence) for case in cases],
         settings,
         workers,
-        progress=show_progress if progress else no_progress,
+        progress=progress_to(progress),
         supplied_false_alarm=false_alarm,
         command=command,
     )

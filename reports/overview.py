@@ -85,7 +85,7 @@ def ruled_out(result: Result) -> list[str]:
         n, claim = _claim(kind, passed)
         if n:
             where = f"{n:,} of {count(len(checks), f'{KINDS[kind]} check')}"
-            confidence = "" if kind == "identity" else ", from 95% intervals"
+            confidence = "" if kind == "identity" else ", each with at least 95% confidence"
             claims.append(f"{claim} ({where}{confidence}).")
     return claims or ["Nothing: no check passed with a bound on its error."]
 

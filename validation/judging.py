@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -23,6 +22,9 @@ from bayestwin.validation.checks.stages import Batch, Look, Rule, judge_in_stage
 from bayestwin.validation.matching import parameters_of, to_matrix
 from bayestwin.validation.seeds import derive_seed
 from bayestwin.validation.settings import Settings
+
+# At least this many predictions per squared tolerance: ten times what a pass takes.
+_PREDICTIONS = 300
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,7 @@ def judge_sampler(case: Case, engine: Engine, settings: Settings, false_alarm: f
         return Fit(tree, case, time.process_time() - start).batch(seed)
 
     test = PosteriorTest(case.reference, engine.name, settings.tolerance, _rule(case, false_alarm))
-    judges = {"posterior": partial(_chains_look, test), "predictive": _predictive(case, test)}
+    judges = {"posterior": partial(chains_look, test), "predictive": _predictive(case, test)}
     checks, last = judge_in_stages(
         draw,
         [judges[kind] for kind in sampler_kinds(case)],
@@ -169,7 +171,7 @@ def judge_supplied_draws(
     except FloatingPointError as error:
         raise InputError(f"among the draws, {error}") from error
     test = PosteriorTest(case.reference, SUPPLIED, settings.tolerance, Rule.single(false_alarm))
-    check = judge_once(_chains_look(test, batch), batch)
+    check = judge_once(chains_look(test, batch), batch)
     return Outcome((fit.diagnostics(SUPPLIED, settings.tolerance), check))
 
 
@@ -196,7 +198,7 @@ def _evidence_test(case: Case, engine: str, settings: Settings, rule: Rule) -> E
     )
 
 
-def _chains_look(test: PosteriorTest, batch: Batch) -> Look:
+def chains_look(test: PosteriorTest, batch: Batch) -> Look:
     return test.look(batch.content.matrix, weak=batch.content.dependence)
 
 
@@ -208,8 +210,11 @@ def _predictive(case: Case, posterior_test: PosteriorTest) -> Callable[[Batch], 
         test = replace(posterior_test, reference=case.prediction.reference, kind="predictive")
         fit: Fit = batch.content
         seed = derive_seed(batch.seed, "predictive")
+        # Predictions are slow and carry noise of their own, so long chains are thinned.
+        step = max(int(batch.runs * batch.draws * test.tolerance**2 / _PREDICTIONS), 1)
+        thinned = fit.posterior.isel(draw=slice(None, None, step))
         try:
-            predicted: Any = predict(built(case.prediction.model), fit.posterior, seed=seed)
+            predicted = predict(built(case.prediction.model), thinned, seed=seed)
             matrix = to_matrix(predicted, list(test.reference.marginals))
         except Exception as error:
             return test.broken(describe_error(error))

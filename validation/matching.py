@@ -130,6 +130,8 @@ def _find(
     if text in variables:
         return variables[text]
     if name not in mapping:
+        if len(other_case := [each for each in variables if each.lower() == name.lower()]) == 1:
+            return variables[other_case[0]]
         raise InputError(
             f"nothing matches the reference's {name!r} among: {', '.join(variables)}; "
             f"say where it is with --map '{name}=EXPRESSION' (in Python, mapping=)"

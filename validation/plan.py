@@ -113,7 +113,8 @@ class CasePlan:
         checks = [replace(c, known=_known(case.known, c)) for c in with_blame(checks)]
         counted = [check for check in checks if check.known is None or check.verdict == "pass"]
         verdicts = [check.verdict for check in counted] or ["pass"] * bool(checks)
-        notes = [*case.notes, *self._left_out()]
+        of_draws = () if self.draws is None else self.draws.attrs.get("notes", ())
+        notes = [*case.notes, *of_draws, *self._left_out()]
         judged = {check.engine for check in checks if check.kind != "diagnostics"}
         if unjudged := [e.name for e in self.samplers if e.name not in judged and not self.tests]:
             notes.append(f"Only diagnostics ran for {', '.join(unjudged)}; they prove nothing.")

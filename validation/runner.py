@@ -64,20 +64,7 @@ def run(
     budget = settings.false_alarm if tests or not any(supplied.values()) else 0.0
     if any(supplied.values()):
         budget += supplied_false_alarm or SUPPLIED_FALSE_ALARM
-    used = RunSettings(
-        seed=settings.seed,
-        false_alarm=budget,
-        tolerance=settings.tolerance,
-        evidence_tolerance=settings.evidence_tolerance,
-        samplers=samplers,
-        evidence=evidence,
-        chains=settings.chains,
-        samples=settings.samples,
-        max_samples=settings.max_samples,
-        tune=settings.tune,
-        particles=settings.particles,
-        sampler_options={key: repr(value) for key, value in settings.sampler_options.items()},
-    )
+    used = settings.record(samplers=samplers, evidence=evidence, false_alarm=budget)
     return result_of(cases, used, command, start)
 
 

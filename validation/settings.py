@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from importlib.util import find_spec
 from math import isfinite
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from bayestwin.engines import EVIDENCE_ENGINES, SAMPLERS
 from bayestwin.engines.base import Engine, EngineSettings
 from bayestwin.errors import InputError, unknown_name
+from bayestwin.results.records import RunSettings
 
 EngineChoice = str | Engine | Callable[..., Any]
 Engines = EngineChoice | Sequence[EngineChoice]
@@ -70,6 +71,12 @@ class Settings:
             if key.startswith(f"{engine}."):
                 options[key.removeprefix(f"{engine}.")] = value
         return EngineSettings(tune=self.tune, particles=self.particles, options=options)
+
+    def record(self, **used: Any) -> RunSettings:
+        """The settings as results keep them, with what only the run knows."""
+        own = {f.name: getattr(self, f.name) for f in fields(self)}
+        own["sampler_options"] = {key: repr(value) for key, value in self.sampler_options.items()}
+        return RunSettings(**own | used)
 
     def refuse_unused_options(self, samplers: Iterable[str], evidence: Iterable[str]) -> None:
         samplers = list(samplers)

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
@@ -18,6 +18,9 @@ from threadpoolctl import threadpool_limits
 
 from bayestwin.errors import InputError, describe_error
 from bayestwin.validation.settings import check_counts
+
+_KEPT = 16
+_made: dict[Hashable, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Workers:
     """Where tasks run. `timeout` is the seconds that one task may take."""
 
     jobs: int = 1
+    scheduler: str | None = None
     timeout: float | None = None
 
     def __post_init__(self) -> None:
@@ -52,6 +56,15 @@ class Workers:
         if self.jobs == 1 and self.timeout is None:
             return ((task, attempt(task.call)) for task in tasks)
         return _in_processes(iter(tasks), self.jobs, self.timeout)
+
+
+def once[T](key: Hashable, make: Callable[[], T]) -> T:
+    """`make()` once in this process for tasks that share `key`: it is how models stay compiled."""
+    if key not in _made:
+        if len(_made) >= _KEPT:
+            del _made[next(iter(_made))]
+        _made[key] = make()
+    return _made[key]
 
 
 def usable_cores() -> int:
@@ -91,6 +104,8 @@ class _Process:
 
         single = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
         env = dict.fromkeys(single, "1") | {"OMP_NUM_THREADS": str(threads)}
+        # loky would take compiled models for a leak, and start the worker afresh.
+        env["LOKY_MAX_MEMORY_LEAK_SIZE"] = "4e9"
         self.pool = loky.ProcessPoolExecutor(
             1, initializer=_start_worker, initargs=(os.getpid(),), env=env
         )

@@ -6,6 +6,7 @@ import traceback
 
 import typer
 
+from bayestwin.cli.calibrate import calibrate
 from bayestwin.cli.fit import fit
 from bayestwin.cli.listing import list_
 from bayestwin.cli.validate import validate
@@ -20,7 +21,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (validate, fit):
+for command in (validate, fit, calibrate):
     app.command()(command)
 app.command("list")(list_)
 

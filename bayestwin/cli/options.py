@@ -29,10 +29,31 @@ Seed = Annotated[int, option("The seed from which all others derive.")]
 Jobs = Annotated[
     int | None, option("Local workers (default: one per core, to 4).", panel="Workers")
 ]
+Scheduler = Annotated[
+    str | None, option("Send tasks to this Dask scheduler.", panel="Workers", metavar="ADDRESS")
+]
 Timeout = Annotated[
     float | None, option("Cut off a task after so long.", panel="Workers", metavar="SECONDS")
 ]
 Tune = Annotated[int | None, option("Tuning steps (default: the sampler's).", panel="Engines")]
+Targets = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[TARGET]...",
+        help="A suite, a case, a FILE.py, or a KIND with --data. Default: quick.",
+    ),
+]
+Data = Annotated[Path | None, option("The table for a KIND.", metavar="FILE")]
+Tolerance = Annotated[
+    float, option("The error that a pass rules out, in sds.", panel="Verdict", metavar="SD")
+]
+Samples = Annotated[
+    int | None, option("Draws per chain at first (default 5,000).", panel="Engines")
+]
+MaxSamples = Annotated[
+    int | None, option("Draws per chain at most (default 100,000).", panel="Engines")
+]
+Chains = Annotated[int, option("Chains of each sampler.", panel="Engines")]
 Particles = Annotated[int, option("Particles in each SMC run.", panel="Engines")]
 SamplerOptions = Annotated[
     list[str] | None,

@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from bayestwin.cli import options as shared
 from bayestwin.cli.options import option
 from bayestwin.cli.table_options import with_table_options
@@ -16,15 +14,9 @@ _DRAW_FILES = (".csv", ".tsv", ".txt", ".nc", ".nc4", ".netcdf", ".parquet", ".x
 
 @with_table_options
 def validate(
-    targets: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[TARGET]...",
-            help="A suite, a case, a FILE.py, or a KIND with --data. Default: quick.",
-        ),
-    ] = None,
+    targets: shared.Targets = None,
     *,
-    data: Annotated[Path | None, option("The table for a KIND.", metavar="FILE")] = None,
+    data: shared.Data = None,
     out: shared.Out = shared.DEFAULT_OUT,
     as_json: shared.Json = False,
     seed: shared.Seed = 0,
@@ -49,9 +41,7 @@ def validate(
             metavar="NAME=EXPRESSION",
         ),
     ] = None,
-    tolerance: Annotated[
-        float, option("The error that a pass rules out, in sds.", panel=_VERDICT, metavar="SD")
-    ] = 0.1,
+    tolerance: shared.Tolerance = 0.1,
     evidence_tolerance: Annotated[
         float, option("The same for the log evidence.", panel=_VERDICT, metavar="NATS")
     ] = 0.5,
@@ -67,14 +57,10 @@ def validate(
         list[str] | None,
         option("smc, bridge, pymc-imh, pymc-mh or none. Repeatable.", panel=_ENGINES),
     ] = None,
-    samples: Annotated[
-        int | None, option("Draws per chain at first (default 5,000).", panel=_ENGINES)
-    ] = None,
-    max_samples: Annotated[
-        int | None, option("Draws per chain at most (default 100,000).", panel=_ENGINES)
-    ] = None,
+    samples: shared.Samples = None,
+    max_samples: shared.MaxSamples = None,
     tune: shared.Tune = None,
-    chains: Annotated[int, option("Chains of each sampler.", panel=_ENGINES)] = 4,
+    chains: shared.Chains = 4,
     particles: shared.Particles = 2000,
     runs: Annotated[
         int | None, option("Independent evidence runs at first (default 8).", panel=_ENGINES)
@@ -84,6 +70,7 @@ def validate(
     ] = None,
     sampler_options: shared.SamplerOptions = None,
     jobs: shared.Jobs = None,
+    scheduler: shared.Scheduler = None,
     timeout: shared.Timeout = None,
     table_options: dict[str, Any],
 ) -> None:
@@ -114,6 +101,7 @@ def validate(
         max_runs=max_runs,
         sampler_options=shared.sampler_options_from(sampler_options),
         jobs=shared.jobs_or_default(jobs),
+        scheduler=scheduler,
         timeout=timeout,
         out=out,
         command=shared.this_command(),

@@ -1,4 +1,4 @@
-"""A model's unconstrained density, and a function of its variables with that function's Jacobian."""
+"""A model's unconstrained density, and a function of its variables with its Jacobian."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

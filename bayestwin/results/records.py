@@ -144,6 +144,8 @@ class RunSettings:
     max_samples: int | None = None
     tune: int | None = None
     particles: int | None = None
+    runs: int | None = None
+    max_runs: int | None = None
     sampler_options: dict[str, str] = field(default_factory=dict)
     fits: int | None = None
 

@@ -18,7 +18,7 @@ from bayestwin.validation.checks.wording import round_up
 
 @dataclass(frozen=True)
 class EvidenceTest:
-    """`reference_error` bounds a deterministic reference's error; `reference_se` a sampled one's."""
+    """`reference_error` bounds a deterministic error; `reference_se` is a sampled one."""
 
     reference: float
     engine: str

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from bayestwin.errors import InputError
 from bayestwin.results.records import Check, CheckKind, ParameterResult
 from bayestwin.results.verdict import Verdict
 from bayestwin.validation.checks import plot_data, wording
@@ -66,7 +67,10 @@ class PosteriorTest:
             statistics += mean, replace(scale, error=scale.error / response, se=scale.se / response)
         if len(scores) > 1 and hasattr(self.reference, "normal_scores"):
             joint = self.reference.normal_scores(to_values(draws, list(marginals)))
-            stacked = np.clip(np.nan_to_num(list(joint.values())), -_LARGEST_SCORE, _LARGEST_SCORE)
+            stacked = np.clip(list(joint.values()), -_LARGEST_SCORE, _LARGEST_SCORE)
+            if count := int(np.isnan(stacked).any(axis=0).sum()):
+                outside = f"{count:,} draws lie outside the joint support of the parameters"
+                return Look([], self.rule, tolerances, self._bare, impossible=outside)
             for name, z in zip(joint, stacked, strict=True):
                 if name not in scores or not np.allclose(z[:, :8], scores[name][:, :8]):
                     statistics += location_and_scale(name, z, measure, conditional=True)
@@ -135,6 +139,8 @@ def normal_scores(marginal: Any, x: np.ndarray, rng: np.random.Generator) -> np.
     below = np.asarray(marginal.cdf(x), float)
     if hasattr(marginal, "pmf"):
         below = below - rng.random(x.shape) * marginal.pmf(x)
+    if np.isnan(below).any():
+        raise InputError(f"the reference's cdf is not a number at {x[np.isnan(below)][0]:g}")
     z = special.ndtri(np.clip(below, 0, 1))
     # Near 1, a CDF has lost the digits that the survival function keeps.
     if not hasattr(marginal, "pmf") and hasattr(marginal, "sf") and (far := z > 4).any():

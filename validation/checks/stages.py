@@ -31,7 +31,7 @@ class Rule:
 
     @classmethod
     def sequential(cls, false_alarm: float) -> Rule:
-        """A false alarm takes two rejections in a row, which can start at any stage but the last."""
+        """A false alarm takes two rejections in a row, starting at any stage but the last."""
         return cls(sqrt(false_alarm / (MAX_STAGES - 1)), WRONG_PASS / MAX_STAGES)
 
     @classmethod

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bayestwin.engines import SAMPLERS
 from bayestwin.validation.case import Case
 from bayestwin.validation.settings import is_installed
-from bayestwin.validation.suites import quick
+from bayestwin.validation.suites import full, quick
 from bayestwin.validation.suites.entry import Entry
 
 
@@ -14,12 +14,15 @@ from bayestwin.validation.suites.entry import Entry
 class Suite:
     description: str
     entries: Sequence[Entry]
-    samplers: tuple[str, ...] = ("nutpie",)
     evidence: tuple[str, ...] = ("pymc-imh",)
 
 
 SUITES = {
     "quick": Suite("The five lecture models, on cases where every engine is sound", quick.ENTRIES),
+    "full": Suite(
+        "Every model, and every sampler on small, large, correlated and unscaled data",
+        [*quick.ENTRIES, *full.ENTRIES],
+    ),
 }
 CASES = {entry.name: entry for suite in SUITES.values() for entry in suite.entries}
 
@@ -31,16 +34,14 @@ def case_named(name: str) -> Case:
 
 def suite_named(name: str) -> list[Case]:
     suite = SUITES[name]
-    samplers = [sampler for sampler in suite.samplers if is_installed(SAMPLERS[sampler])]
-    absent = tuple(
-        f"{s} is not installed, so it was not run." for s in {*suite.samplers} - {*samplers}
-    )
-    return [
-        replace(
-            case,
-            sampler=case.sampler or samplers,
-            evidence=suite.evidence,
-            notes=case.notes + absent,
-        )
-        for case in (case_named(entry.name) for entry in suite.entries)
-    ]
+    return [_in_suite(suite, entry) for entry in suite.entries]
+
+
+def _in_suite(suite: Suite, entry: Entry) -> Case:
+    case = case_named(entry.name)
+    case = replace(case, evidence=case.evidence or suite.evidence)
+    if not entry.every_sampler:
+        return case
+    installed = [name for name, sampler in SAMPLERS.items() if is_installed(sampler)]
+    absent = [f"{name} is not installed." for name in SAMPLERS if name not in installed]
+    return replace(case, sampler=installed, notes=(*case.notes, *absent))

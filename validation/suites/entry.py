@@ -8,9 +8,13 @@ from bayestwin.validation.case import Case
 
 @dataclass(frozen=True)
 class Entry:
-    """`make(name)` gives the case. `known` is as in `Case`."""
+    """`make(name)` gives the case. `known` is as in `Case`.
+
+    In a suite, a case marked `every_sampler` is crossed with all samplers that are installed.
+    """
 
     name: str
     title: str
     make: Callable[[str], Case]
     known: Mapping[str, str] = field(default_factory=dict)
+    every_sampler: bool = False

@@ -1,0 +1,67 @@
+"""`bayestwin calibrate`."""
+
+import sys
+from typing import Annotated, Any
+
+from bayestwin.cli import options as shared
+from bayestwin.cli.options import option
+from bayestwin.cli.table_options import with_table_options
+
+
+@with_table_options
+def calibrate(
+    targets: shared.Targets = None,
+    *,
+    data: shared.Data = None,
+    out: shared.Out = shared.DEFAULT_OUT,
+    as_json: shared.Json = False,
+    seed: shared.Seed = 0,
+    replicates: Annotated[int, option("Fits of each case, for each stage and source.")] = 20,
+    fault_replicates: Annotated[
+        int | None, option("Trials of each fault on each case (default: as many).")
+    ] = None,
+    fault_size: Annotated[
+        list[float] | None, option("In tolerances (default 0.25, 0.5 and 1). Repeatable.")
+    ] = None,
+    tolerance: shared.Tolerance = 0.1,
+    sampler: Annotated[str, option("A sampler, or none.", panel="Engines")] = "nutpie",
+    samples: shared.Samples = None,
+    max_samples: shared.MaxSamples = None,
+    tune: shared.Tune = None,
+    chains: shared.Chains = 4,
+    sampler_options: shared.SamplerOptions = None,
+    jobs: shared.Jobs = None,
+    scheduler: shared.Scheduler = None,
+    table_options: dict[str, Any],
+) -> None:
+    """Measure the validator's own false-alarm and detection rates."""
+    from rich.console import Console
+
+    from bayestwin import calibrating
+    from bayestwin.reports.calibration import print_calibration
+    from bayestwin.results.storage import to_json
+
+    result = calibrating.calibrate(
+        targets or None,
+        sampler=sampler,
+        replicates=replicates,
+        fault_replicates=fault_replicates,
+        tolerance=tolerance,
+        seed=seed,
+        samples=samples,
+        max_samples=max_samples,
+        tune=tune,
+        chains=chains,
+        sampler_options=shared.sampler_options_from(sampler_options),
+        jobs=shared.jobs_or_default(jobs),
+        scheduler=scheduler,
+        out=out,
+        data=data,
+        **({"fault_sizes": fault_size} if fault_size else {}),
+        **table_options,
+    )
+    if as_json:
+        sys.stdout.write(to_json(result))
+    else:
+        print_calibration(result, Console())
+    print(f"Report: {out / 'calibration.html'}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Measuring the validator: right draws must not fail, and planted faults must."""
