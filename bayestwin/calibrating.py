@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from bayestwin.errors import InputError
-from bayestwin.output import progress_to
+from bayestwin.output import check_out, progress_to, save
 from bayestwin.reports.calibration import render_calibration
 from bayestwin.results.calibration import Calibration
-from bayestwin.results.storage import to_json, write_files
+from bayestwin.results.storage import to_json
 from bayestwin.targets import cases_from
 from bayestwin.validation.calibration.measure import detection, false_alarms
 from bayestwin.validation.calibration.trials import Trials
 from bayestwin.validation.checks.stages import Rule
 from bayestwin.validation.plan import CasePlan
-from bayestwin.validation.runner import versions
 from bayestwin.validation.settings import EngineChoice, Settings, check_counts, samplers_from
+from bayestwin.validation.versions import versions
 from bayestwin.validation.workers import Workers
 
 
@@ -59,6 +59,7 @@ def calibrate(
         chains=chains,
         sampler_options=sampler_options,
     )
+    check_out(out, ("calibration.json", "calibration.html"))
     fault_replicates = replicates if fault_replicates is None else fault_replicates
     check_counts(replicates=(replicates, 0), fault_replicates=(fault_replicates, 0))
     if not all(0 < size * tolerance < 2 for size in fault_sizes):
@@ -95,5 +96,5 @@ def calibrate(
             "calibration.json": to_json(result),
             "calibration.html": render_calibration(result),
         }
-        write_files(Path(out), files)
+        save(out, files)
     return result

@@ -9,9 +9,10 @@ from typing import Any
 
 from bayestwin.engines.callables import as_fit
 from bayestwin.errors import InputError
-from bayestwin.output import progress_to, report
+from bayestwin.output import check_out, progress_to, report
 from bayestwin.results.records import Result
 from bayestwin.targets import cases_from
+from bayestwin.validation.draws_files import remove_other_draws
 from bayestwin.validation.plan import CasePlan
 from bayestwin.validation.runner import run
 from bayestwin.validation.settings import Engines, Settings
@@ -43,6 +44,7 @@ def validate(
     jobs: int = 1,
     scheduler: str | None = None,
     timeout: float | None = None,
+    resume: bool = False,
     out: str | Path | None = None,
     progress: bool = True,
     command: str | None = None,
@@ -76,6 +78,7 @@ def validate(
         sampler_options=sampler_options,
     )
     workers = Workers(jobs=jobs, scheduler=scheduler, timeout=timeout)
+    check_out(out)
     if draws is not None:
         if sampler not in (None, "none", ["none"]):
             raise InputError("--draws samples nothing, so it cannot be combined with --sampler")
@@ -92,9 +95,12 @@ def validate(
         progress=progress_to(progress),
         supplied_false_alarm=false_alarm,
         command=command,
+        out=None if out is None else Path(out),
+        resume=resume,
     )
     if out is not None:
         report(result, out)
+        remove_other_draws(Path(out), {c.draws_file for case in result.cases for c in case.checks})
     return result
 
 

@@ -19,6 +19,7 @@ from bayestwin.validation.checks.diagnostics import check_diagnostics, dependent
 from bayestwin.validation.checks.evidence import EvidenceTest
 from bayestwin.validation.checks.posterior import PosteriorTest
 from bayestwin.validation.checks.stages import Batch, Look, Rule, judge_in_stages, judge_once
+from bayestwin.validation.draws_files import to_netcdf
 from bayestwin.validation.matching import parameters_of, to_matrix
 from bayestwin.validation.seeds import derive_seed
 from bayestwin.validation.settings import Settings
@@ -29,10 +30,10 @@ _PREDICTIONS = 300
 
 @dataclass(frozen=True)
 class Outcome:
-    """The checks of one task, and the draws of its last stage."""
+    """The checks of one task, and the draws of its last stage as netCDF."""
 
     checks: tuple[Check, ...]
-    draws: xr.DataTree | None = None
+    draws: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -84,11 +85,11 @@ class Fit:
             seconds=self.seconds,
         )
 
-    def to_keep(self) -> xr.DataTree:
+    def to_keep(self) -> bytes:
         groups = {"posterior": self.posterior.drop_attrs()}
         if "diverging" in (stats := self.tree.children.get("sample_stats", {})):
             groups["sample_stats"] = stats.to_dataset()[["diverging"]].drop_attrs()
-        return xr.DataTree.from_dict(groups)
+        return to_netcdf(xr.DataTree.from_dict(groups))
 
 
 def sampler_kinds(case: Case) -> list[CheckKind]:

@@ -15,7 +15,6 @@ from bayestwin.validation import judging
 from bayestwin.validation.case import Case
 from bayestwin.validation.checks.blame import SUPPLIED, with_blame
 from bayestwin.validation.checks.stages import SUPPLIED_FALSE_ALARM
-from bayestwin.validation.judging import Outcome
 from bayestwin.validation.settings import (
     Engines,
     Settings,
@@ -100,13 +99,11 @@ class CasePlan:
             checks += judging.judge_supplied_evidence(case, estimate, settings, level).checks
         return list(checks)
 
-    def checks_of(self, task: Task, outcome: Outcome | Crash) -> tuple[Check, ...]:
-        if isinstance(outcome, Outcome):
-            return outcome.checks
+    def checks_of(self, task: Task, crash: Crash) -> tuple[Check, ...]:
         _, role, engine = task.key
         kinds = self._kinds(role, engine)
         kind = next((kind for kind in kinds if kind != "diagnostics"), kinds[0])
-        return (Check(kind=kind, engine=engine or None, verdict="error", message=outcome.message),)
+        return (Check(kind=kind, engine=engine or None, verdict="error", message=crash.message),)
 
     def result(self, checks: Sequence[Check]) -> CaseResult:
         case = self.case

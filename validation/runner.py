@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-import platform
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
-from importlib.metadata import PackageNotFoundError, version
+from functools import partial
+from pathlib import Path
 
 from bayestwin.errors import InputError
 from bayestwin.results.records import CaseResult, Check, Result, RunSettings
 from bayestwin.results.verdict import worst
 from bayestwin.validation.checks.stages import SUPPLIED_FALSE_ALARM
+from bayestwin.validation.draws_files import save_draws
+from bayestwin.validation.fingerprint import data_hash, digest, model_hash, reference_hash
+from bayestwin.validation.journal import Journal
+from bayestwin.validation.judging import Outcome
 from bayestwin.validation.plan import CasePlan
 from bayestwin.validation.settings import Settings
-from bayestwin.validation.workers import Workers
+from bayestwin.validation.versions import versions as versions
+from bayestwin.validation.workers import Crash, Task, Workers
 
 Progress = Callable[[str], None]
-
-_PACKAGES = "bayestwin pymc pytensor nutpie numpyro jax numba arviz arviz-stats numpy scipy xarray"
 
 
 def run(
@@ -30,40 +33,46 @@ def run(
     progress: Progress,
     supplied_false_alarm: float | None = None,
     command: str | None = None,
+    out: Path | None = None,
+    resume: bool = False,
 ) -> Result:
+    """`out` takes the draws and the journal, as tasks finish."""
     start = time.monotonic()
-    by_name = {plan.case.name: plan for plan in plans}
-    if len(by_name) < len(plans):
+    if len({plan.case.name for plan in plans}) < len(plans):
         raise InputError(f"two cases have the same name: {[plan.case.name for plan in plans]}")
     samplers = tuple(dict.fromkeys(engine.name for plan in plans for engine in plan.samplers))
     evidence = tuple(dict.fromkeys(engine.name for plan in plans for engine in plan.evidence))
     settings.refuse_unused_options(samplers, evidence)
+    data = {plan.case.name: data_hash(plan.case.model) for plan in plans}
+    journal = Journal(out, _fingerprint(plans, data, settings) if out else {}, resume=resume)
 
-    supplied = {
-        n: plan.judge_supplied(settings, supplied_false_alarm) for n, plan in by_name.items()
-    }
-    tests = sum(plan.tests for plan in plans)
-    tasks = [
-        t for plan in plans for t in plan.tasks(settings, settings.false_alarm / max(tests, 1))
-    ]
-    if not tasks and not any(supplied.values()):
+    by_name, early = _with_references(plans, settings, workers, progress)
+    for name, plan in by_name.items():
+        early[name] = early[name] or plan.judge_supplied(settings, supplied_false_alarm)
+    tests = sum(plan.tests for plan in by_name.values())
+    share = settings.false_alarm / max(tests, 1)
+    tasks = [task for plan in by_name.values() for task in plan.tasks(settings, share)]
+    if not tasks and not any(early.values()):
         raise InputError("there is nothing to check: no engine, no draws and no identity")
+
     done: dict[tuple[str, ...], tuple[Check, ...]] = {}
-    progress(f"{len(tasks)} tasks on {len(plans)} cases; compiling takes most of the time")
+    if tasks:
+        progress(f"Tasks: {len(tasks)}. Compiling takes most of the time.")
     # Identities come first, as they find unmatched names before anything is sampled.
-    for task, outcome in workers.run(sorted(tasks, key=lambda task: task.key[1] != "identity")):
+    in_order = sorted(tasks, key=lambda task: task.key[1] != "identity")
+    for task, found in journal.run(workers, in_order, tuple[Check, ...], partial(_settle, out)):
         name, role, engine = task.key
-        done[task.key] = checks = by_name[name].checks_of(task, outcome)
-        verdict = worst(check.verdict for check in checks)
+        done[task.key] = by_name[name].checks_of(task, found) if isinstance(found, Crash) else found
+        verdict = worst(check.verdict for check in done[task.key])
         progress(f"[{len(done)}/{len(tasks)}] {name}, {engine or role}: {verdict}")
 
-    cases = [
-        plan.result([c for t in tasks if t.key[0] == name for c in done[t.key]] + supplied[name])
-        for name, plan in by_name.items()
-    ]
-    budget = settings.false_alarm if tests or not any(supplied.values()) else 0.0
-    if any(supplied.values()):
-        budget += supplied_false_alarm or SUPPLIED_FALSE_ALARM
+    cases = []
+    for name, plan in by_name.items():
+        checks = [check for task in tasks if task.key[0] == name for check in done[task.key]]
+        cases.append(replace(plan.result(checks + early[name]), data_hash=data[name]))
+    supplied = any(plan.draws is not None or plan.log_evidence is not None for plan in plans)
+    budget = settings.false_alarm if tests or not supplied else 0.0
+    budget += (supplied_false_alarm or SUPPLIED_FALSE_ALARM) if supplied else 0.0
     used = settings.record(samplers=samplers, evidence=evidence, false_alarm=budget)
     return result_of(cases, used, command, start)
 
@@ -82,9 +91,44 @@ def result_of(
     )
 
 
-def versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
-    for package in _PACKAGES.split():
-        with suppress(PackageNotFoundError):
-            found[package] = version(package)
-    return found
+def _fingerprint(
+    plans: Sequence[CasePlan], data: dict[str, str], settings: Settings
+) -> dict[str, str]:
+    cases = [plan.case for plan in plans]
+    predictions = [case.prediction for case in cases if case.prediction]
+    return {
+        "data": digest(data),
+        "model": digest([model_hash(each.model) for each in (*cases, *predictions)]),
+        "reference": digest([reference_hash(each.reference) for each in (*cases, *predictions)]),
+        "settings": digest(settings, [(p.samplers, p.evidence, p.case.mapping) for p in plans]),
+    }
+
+
+def _with_references(
+    plans: Sequence[CasePlan], settings: Settings, workers: Workers, progress: Progress
+) -> tuple[dict[str, CasePlan], dict[str, list[Check]]]:
+    """The plans, each with the best reference to be had, and the errors met on the way."""
+    by_name = {plan.case.name: plan for plan in plans}
+    errors: dict[str, list[Check]] = {name: [] for name in by_name}
+    lacking = [p.case for p in plans if p.case.reference is None and p.case.model is not None]
+    if not lacking:
+        return by_name, errors
+    from bayestwin.validation.references import with_reference
+
+    progress(f"Looking for a reference: {', '.join(case.name for case in lacking)}")
+    tasks = [Task((case.name,), partial(with_reference, case, settings)) for case in lacking]
+    for task, found in workers.run(tasks):
+        (name,) = task.key
+        if isinstance(found, Crash):
+            message = f"the search for a reference broke: {found.message}"
+            errors[name] = [Check(kind="posterior", engine=None, verdict="error", message=message)]
+        else:
+            by_name[name] = replace(by_name[name], case=found)
+    return by_name, errors
+
+
+def _settle(out: Path | None, task: Task, outcome: Outcome) -> tuple[Check, ...]:
+    if out is None or outcome.draws is None:
+        return outcome.checks
+    name = save_draws(out, task.key[0], task.key[2], outcome.draws)
+    return tuple(replace(check, draws_file=name) for check in outcome.checks)

@@ -1,17 +1,14 @@
-"""Run tasks here, or in worker processes whose death or hanging costs only their own task."""
+"""Tasks, and where they run: here, in worker processes, or on a cluster."""
 
 from __future__ import annotations
 
 import logging
-import os
 import sys
-import threading
-import time
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -50,12 +47,20 @@ class Workers:
         check_counts(jobs=(self.jobs, 1))
         if self.timeout is not None and not self.timeout > 0:
             raise InputError(f"--timeout must be a positive number of seconds, not {self.timeout}")
+        if self.scheduler is not None and find_spec("distributed") is None:
+            raise InputError("--scheduler needs Dask distributed; it is the extra [dask]")
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Any]]:
         """Each task with its result or a `Crash`, as they finish. Bad input ends the run."""
+        if self.scheduler is not None:
+            from bayestwin.validation.cluster import run_on_cluster
+
+            return run_on_cluster(iter(tasks), self.scheduler, self.timeout)
         if self.jobs == 1 and self.timeout is None:
             return ((task, attempt(task.call)) for task in tasks)
-        return _in_processes(iter(tasks), self.jobs, self.timeout)
+        from bayestwin.validation.processes import run_in_processes
+
+        return run_in_processes(iter(tasks), self.jobs, self.timeout)
 
 
 def once[T](key: Hashable, make: Callable[[], T]) -> T:
@@ -94,71 +99,3 @@ def quietly() -> Iterator[None]:
             yield
     finally:
         logging.disable(logging.NOTSET)
-
-
-class _Process:
-    """A pool of one, so that it can be killed without harm to any other task."""
-
-    def __init__(self, threads: int) -> None:
-        import loky
-
-        single = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
-        env = dict.fromkeys(single, "1") | {"OMP_NUM_THREADS": str(threads)}
-        # loky would take compiled models for a leak, and start the worker afresh.
-        env["LOKY_MAX_MEMORY_LEAK_SIZE"] = "4e9"
-        self.pool = loky.ProcessPoolExecutor(
-            1, initializer=_start_worker, initargs=(os.getpid(),), env=env
-        )
-
-    def start(self, task: Task) -> Future[Any]:
-        self.task, self.started = task, time.monotonic()
-        return self.pool.submit(attempt, task.call)
-
-    def stop(self) -> None:
-        self.pool.shutdown(wait=True, kill_workers=True)
-
-
-def _start_worker(driver: int) -> None:
-    os.dup2(2, 1)
-
-    def end_with_driver() -> None:
-        while os.getppid() == driver:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=end_with_driver, daemon=True).start()
-
-
-def _in_processes(
-    tasks: Iterator[Task], jobs: int, timeout: float | None
-) -> Iterator[tuple[Task, Any]]:
-    threads = max(usable_cores() // jobs, 1)
-    idle: list[_Process] = []
-    busy: dict[Future[Any], _Process] = {}
-    try:
-        while True:
-            while len(busy) < jobs and (task := next(tasks, None)):
-                process = idle.pop() if idle else _Process(threads)
-                busy[process.start(task)] = process
-            if not busy:
-                return
-            wait(busy, timeout=0.25, return_when=FIRST_COMPLETED)
-            for future, process in list(busy.items()):
-                late = timeout is not None and time.monotonic() - process.started > timeout
-                if not (future.done() or late):
-                    continue
-                if not future.done():
-                    result = Crash(f"cut off after {timeout:g} s")
-                elif isinstance(error := future.exception(), InputError):
-                    raise error
-                else:
-                    result = Crash(describe_error(error)) if error else future.result()
-                del busy[future]
-                if future.done() and not future.exception():
-                    idle.append(process)
-                else:
-                    process.stop()
-                yield process.task, result
-    finally:
-        for process in [*idle, *busy.values()]:
-            process.stop()

@@ -35,6 +35,9 @@ Scheduler = Annotated[
 Timeout = Annotated[
     float | None, option("Cut off a task after so long.", panel="Workers", metavar="SECONDS")
 ]
+Resume = Annotated[
+    bool, option("Go on with the run that --out holds.", "--resume", panel="Workers")
+]
 Tune = Annotated[int | None, option("Tuning steps (default: the sampler's).", panel="Engines")]
 Targets = Annotated[
     list[str] | None,

@@ -24,6 +24,12 @@ def validate(
         Path | None,
         option("With a KIND: judge this model, not the twin.", panel=_OWN, metavar="FILE.py"),
     ] = None,
+    reference: Annotated[
+        list[Path] | None,
+        option(
+            "With a FILE.py: stored draws or summaries. Repeatable.", panel=_OWN, metavar="FILE"
+        ),
+    ] = None,
     draws: Annotated[
         list[str] | None,
         option("Judge these draws, and sample nothing.", panel=_OWN, metavar="FILE..."),
@@ -72,6 +78,7 @@ def validate(
     jobs: shared.Jobs = None,
     scheduler: shared.Scheduler = None,
     timeout: shared.Timeout = None,
+    resume: shared.Resume = False,
     table_options: dict[str, Any],
 ) -> None:
     """Run engines on cases and judge them."""
@@ -82,6 +89,7 @@ def validate(
         draws, targets = [*draws, *more], [t for t in targets or () if t not in more]
     result = validating.validate(
         targets or None,
+        reference or None,
         sampler=sampler or None,
         evidence=evidence or None,
         draws=draws or None,
@@ -103,6 +111,7 @@ def validate(
         jobs=shared.jobs_or_default(jobs),
         scheduler=scheduler,
         timeout=timeout,
+        resume=resume,
         out=out,
         command=shared.this_command(),
         data=data,

@@ -85,6 +85,8 @@ class Check:
     blame: Blame | None = None
     known: str | None = None
     stages: tuple[Stage, ...] = ()
+    # The engine's last draws as netCDF, by their path from the folder of the results.
+    draws_file: str | None = None
     # Identity: the largest gap in nats, and what rounding allows at that point.
     gap: float | None = None
     allowed_gap: float | None = None

@@ -28,7 +28,7 @@ class Statistic:
     """An estimated error that should be zero, with `deviate` on Student's t at `df` if it is.
 
     `weight` counts the statistics that this one stands for. A `conditional` one concerns the
-    parameter given those before it; a dependence names the `other` parameter too.
+    parameter given some others; a dependence names the `other` parameter too.
     """
 
     kind: Kind

@@ -82,7 +82,7 @@ def _finding(statistic: Statistic, parameter: ParameterResult | None) -> str:
     if statistic.kind not in ("mean", "scale"):
         return f"{name}: {percent(error + TAIL)} of draws in the {statistic.kind} that holds 1%"
     if statistic.conditional or parameter is None:
-        name += " given the parameters before it"
+        name += " given other parameters"
     elif _shows_in_parameter(statistic, parameter):
         error, se = _moment(statistic, parameter)
     else:
