@@ -1,0 +1,103 @@
+"""NumPy's forms of PyTensor's operations, applied to a whole batch in one call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from pytensor.scalar import Add, Cast, Clip, Identity, Mul, Second
+from pytensor.scalar.math import Log1mexp, Sigmoid, Softplus
+from pytensor.tensor.basic import Join
+from pytensor.tensor.blockwise import Blockwise
+from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.linalg import Cholesky, SolveTriangular
+from pytensor.tensor.math import Dot
+
+Form = Callable[..., Any]
+
+
+def array_form(node: Any) -> Form | None:
+    """For an elementwise or a batched operation. None if NumPy would have to loop in Python."""
+    if isinstance(node.op, Elemwise):
+        return _elementwise(node)
+    if not isinstance(node.op, Blockwise):
+        return None
+    core, batch_ndim = node.op.core_op, node.op.batch_ndim(node)
+    if isinstance(core, Dot):
+        return np.matmul
+    if isinstance(core, Join):
+        return partial(_join, batch_ndim, core.axis)
+    if isinstance(core, Cholesky) and core.lower:
+        return _cholesky
+    if isinstance(core, SolveTriangular) and not core.unit_diagonal:
+        return partial(_solve_triangular, core.lower, core.b_ndim)
+    return None
+
+
+def _elementwise(node: Any) -> Form | None:
+    scalar = node.op.scalar_op
+    function = _OWN_FORMS.get(type(scalar))
+    name, arity, _ = getattr(scalar, "nfunc_spec", None) or ("", 0, 0)
+    if function is None and arity == len(node.inputs):
+        module, _, name = name.rpartition(".")
+        function = getattr(import_module(module or "numpy"), name)
+    dtype = node.outputs[0].dtype
+    if function and dtype.startswith("float") and any(v.dtype != dtype for v in node.inputs):
+        # NumPy would take the log of an 8-bit integer in half precision.
+        kept = int(function is np.where)
+        return lambda *x: function(*x[:kept], *(np.asarray(v, dtype) for v in x[kept:]))
+    return function
+
+
+def _fold(ufunc: np.ufunc, *terms: np.ndarray) -> np.ndarray:
+    total, *rest = sorted(terms, key=np.size)
+    for term in rest:
+        total = ufunc(total, term)
+    return total
+
+
+def _join(batch_ndim: int, axis: int, *parts: np.ndarray) -> np.ndarray:
+    batch = np.broadcast_shapes(*(part.shape[:batch_ndim] for part in parts))
+    full = [np.broadcast_to(part, batch + part.shape[batch_ndim:]) for part in parts]
+    return np.concatenate(full, axis=axis if axis < 0 else batch_ndim + axis)
+
+
+def _cholesky(A: np.ndarray) -> np.ndarray:
+    try:
+        return np.linalg.cholesky(A)
+    except np.linalg.LinAlgError:
+        # A matrix that is not positive definite spoils its own point only.
+        L = np.full(A.shape, np.nan)
+        for index in np.ndindex(A.shape[:-2]):
+            with suppress(np.linalg.LinAlgError):
+                L[index] = np.linalg.cholesky(A[index])
+        return L
+
+
+def _solve_triangular(lower: bool, b_ndim: int, A: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Substitution, one row at a time for the whole batch."""
+    B = b[..., None] if b_ndim == 1 else b
+    x = np.empty(np.broadcast_shapes(A.shape[:-2], B.shape[:-2]) + B.shape[-2:])
+    size = A.shape[-1]
+    for i in range(size) if lower else reversed(range(size)):
+        known = slice(0, i) if lower else slice(i + 1, size)
+        rest = np.einsum("...j,...jk->...k", A[..., i, known], x[..., known, :])
+        x[..., i, :] = (B[..., i, :] - rest) / A[..., i, i, None]
+    return x[..., 0] if b_ndim == 1 else x
+
+
+_OWN_FORMS: dict[type, Form] = {
+    Add: partial(_fold, np.add),
+    Mul: partial(_fold, np.multiply),
+    Cast: lambda x: x,
+    Identity: lambda x: x,
+    Clip: lambda x, low, high: np.where(x < low, low, np.minimum(x, high)),
+    Second: lambda shape, x: np.broadcast_arrays(shape, x)[1],
+    Sigmoid: lambda x: np.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x))),
+    Softplus: lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
+    Log1mexp: lambda x: np.where(x < -np.log(2), np.log1p(-np.exp(x)), np.log(-np.expm1(x))),
+}
