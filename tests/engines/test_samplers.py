@@ -1,0 +1,30 @@
+import pytest
+from planted import Y, checks
+
+import bayestwin as bt
+
+EXACT = bt.analytic.ZeroMeanGaussian(g=2.2, h=0.6).fit(Y)
+
+
+def model():
+    return bt.models.ZeroMeanGaussian(g=2.2, h=0.6).build(Y)
+
+
+@pytest.mark.parametrize("sampler", ["pymc", "metropolis", "slice", "numpyro"])
+def test_each_sampler_reproduces_an_exact_posterior(sampler):
+    found = checks(model(), EXACT, sampler=sampler, samples=1200, chains=2, tune=300, tolerance=0.4)
+    assert found["posterior"].verdict == "pass"
+    assert found["diagnostics"].ess_per_second > 0
+
+
+def test_the_users_settings_are_the_ones_that_are_judged():
+    crawling = {"scaling": 1e-4, "tune_interval": 10**6}
+    found = checks(model(), EXACT, sampler="metropolis", max_samples=500, sampler_options=crawling)
+    assert found["diagnostics"].ess < 20
+    assert found["posterior"].verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("sampler", ["pymc", "numpyro"])
+def test_a_misspelt_option_is_refused(sampler):
+    with pytest.raises(bt.InputError, match="did you mean 'target_accept"):
+        checks(model(), EXACT, sampler=sampler, sampler_options={"target_acept": 0.9})
