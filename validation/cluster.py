@@ -6,19 +6,16 @@ A Dask worker hands each task to a process of its own, as a thread that hangs ca
 from __future__ import annotations
 
 import multiprocessing
-import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import wait
 from contextlib import closing
-from functools import partial
 from itertools import islice
 from typing import Any
 
-import cloudpickle
 import distributed
 
 from bayestwin.errors import InputError, describe_error
-from bayestwin.validation.processes import POLL_SECONDS, Slot
+from bayestwin.validation.processes import POLL_SECONDS, Slot, packed
 from bayestwin.validation.versions import versions
 from bayestwin.validation.workers import Crash, Task
 
@@ -38,9 +35,8 @@ def run_on_cluster(
         while True:
             room = _QUEUED_PER_THREAD * max(sum(client.nthreads().values()), 1) - len(sent)
             for task in islice(tasks, max(room, 0)):
-                # As bytes, the model and its data pass through the scheduler unopened.
-                call = cloudpickle.dumps(task.call)
-                future = client.submit(_run_task, call, timeout, expected, pure=False)
+                # Packed, the model and its data pass through the scheduler unopened.
+                future = client.submit(_run_task, packed(task.call), timeout, expected, pure=False)
                 sent[future] = task
                 finished.add(future)
             if not sent:
@@ -66,7 +62,7 @@ def _connect(address: str) -> distributed.Client:
     return client
 
 
-def _run_task(call: bytes, timeout: float | None, expected: dict[str, str]) -> Any:
+def _run_task(call: Callable[[], Any], timeout: float | None, expected: dict[str, str]) -> Any:
     _refuse_other_versions(expected)
     # A daemon may start no process, lest it leave orphans; ours end with their parent.
     multiprocessing.current_process().daemon = False
@@ -76,16 +72,12 @@ def _run_task(call: bytes, timeout: float | None, expected: dict[str, str]) -> A
         slot = Slot(threads=1)
     try:
         slot.timeout = timeout
-        slot.start(Task((), partial(_unpack_and_call, call)))
+        slot.start(Task((), call))
         while not slot.poll():
             wait([slot.future], POLL_SECONDS)
         return slot.result
     finally:
         _idle.append(slot)
-
-
-def _unpack_and_call(call: bytes) -> Any:
-    return pickle.loads(call)()
 
 
 def _refuse_other_versions(expected: dict[str, str]) -> None:

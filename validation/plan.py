@@ -12,7 +12,7 @@ from bayestwin.errors import InputError
 from bayestwin.results.records import CaseResult, Check, CheckKind
 from bayestwin.results.verdict import worst
 from bayestwin.validation import judging
-from bayestwin.validation.case import Case
+from bayestwin.validation.case import Case, built
 from bayestwin.validation.checks.blame import SUPPLIED, with_blame
 from bayestwin.validation.checks.stages import SUPPLIED_FALSE_ALARM
 from bayestwin.validation.settings import (
@@ -21,6 +21,7 @@ from bayestwin.validation.settings import (
     evidence_engines_from,
     samplers_from,
 )
+from bayestwin.validation.twins import Twin
 from bayestwin.validation.workers import Crash, Task
 
 DEFAULT_SAMPLER = "nutpie"
@@ -70,6 +71,8 @@ class CasePlan:
     def tasks(self, settings: Settings, false_alarm: float) -> list[Task]:
         """`false_alarm` is each test's share of the budget."""
         case, calls = self.case, {}
+        if self.draws is not None:
+            case = replace(case, mapping=_what_the_model_needs(case))
         if self._has_identity:
             calls["identity", ""] = partial(judging.judge_identity, case, settings)
         for engine in self.samplers:
@@ -151,6 +154,18 @@ class CasePlan:
             "evidence check, as the reference has no evidence": "evidence" not in kinds,
         }
         return [f"There is no {check}." for check, is_missing in missing.items() if is_missing]
+
+
+def _what_the_model_needs(case: Case) -> dict[str, str]:
+    """Beside supplied draws a mapping is theirs, but for names that the model lacks too."""
+    if case.model is None or isinstance(case.model, Twin):
+        return {}
+    own = built(case.model).named_vars
+    return {
+        name: expression
+        for name, expression in case.mapping.items()
+        if name == expression or name.partition("[")[0] not in own
+    }
 
 
 def _known(known: Mapping[str, str], check: Check) -> str | None:

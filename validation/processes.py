@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
+import pickle
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from functools import partial
 from typing import Any
 
+import cloudpickle
 import loky
 
 from bayestwin.errors import InputError, describe_error
@@ -37,8 +40,8 @@ class Slot:
             1, initializer=_start_worker, initargs=(os.getpid(),), env=self._env
         )
         try:
-            self.future = self._pool.submit(attempt, task.call)
-        except loky.BrokenProcessPool as error:
+            self.future = self._pool.submit(_attempt_packed, packed(task.call))
+        except Exception as error:
             self.future = Future()
             self.future.set_exception(error)
 
@@ -50,7 +53,7 @@ class Slot:
             self.stop()
             self.result = Crash(f"cut off after {self.timeout:g} s")
         elif (error := self.future.exception()) is None:
-            self.result = self.future.result()
+            self.result = pickle.loads(self.future.result())
         elif isinstance(error, InputError):
             raise error
         elif isinstance(error, loky.BrokenProcessPool):
@@ -68,6 +71,19 @@ class Slot:
         if self._pool is not None:
             self._pool.shutdown(wait=True, kill_workers=True)
             self._pool = None
+
+
+def packed(call: Callable[[], Any]) -> Callable[[], Any]:
+    """The call inside bytes. loky's own pickler fails on a PyMC model, in either direction."""
+    return partial(_unpack_and_call, cloudpickle.dumps(call))
+
+
+def _unpack_and_call(call: bytes) -> Any:
+    return pickle.loads(call)()
+
+
+def _attempt_packed(call: Callable[[], Any]) -> bytes:
+    return cloudpickle.dumps(attempt(call))
 
 
 def _start_worker(driver: int) -> None:
