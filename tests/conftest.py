@@ -25,6 +25,8 @@ def command(tmp_path, monkeypatch, capsys):
     from bayestwin.cli import main
 
     monkeypatch.chdir(tmp_path)
+    # One core, so that no worker has to import PyMC again unless a test asks for one.
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
 
     def run(line):
         monkeypatch.setattr(sys, "argv", ["bayestwin", *shlex.split(line)])
