@@ -1,0 +1,84 @@
+"""Regression with Student-t errors, by quadrature over its coefficients and scale."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from . import _latex
+from ._input import Array, set_positive
+from ._numerical import Design, IntegratedPosterior, in_cache_blocks, normal_logpdf, set_per_term
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudentTRegression:
+    """yₙ ~ xₙᵀθ + σ · t(ν), θⱼ ~ N(`prior_mean`, `prior_sd`²), σ ~ HalfNormal(`sigma_scale`).
+
+    ν is `nu`. The coefficients' hyperparameters are one number, or one for each of up to 7 columns.
+    """
+
+    nu: float = 4.0
+    prior_mean: ArrayLike = 0.0
+    prior_sd: ArrayLike = 10.0
+    sigma_scale: float = 2.5
+
+    def __post_init__(self) -> None:
+        set_positive(self, "nu", "sigma_scale")
+        set_per_term(self, "prior_mean", positive=False)
+        set_per_term(self, "prior_sd", positive=True)
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, *, terms: Iterable[object] | None = None
+    ) -> StudentTRegressionPosterior:
+        """p(θ, σ | X, y). `terms` name the columns: by default a DataFrame's, or "0", "1", ..."""
+        design = Design.of(X, y, terms, self.prior_mean, self.prior_sd)
+        return StudentTRegressionPosterior(self, design)._integrated()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StudentTRegressionPosterior(IntegratedPosterior):
+    """p(θ, σ | y) ∝ p(θ) p(σ) Πₙ tᵥ((yₙ − xₙᵀθ)/σ)/σ. Made by `StudentTRegression.fit`."""
+
+    model: StudentTRegression
+    _design: Design
+
+    @property
+    def n(self) -> int:
+        return len(self._design.y)
+
+    @property
+    def math(self) -> tuple[str, ...]:
+        nu, scale = _latex.number(self.model.nu), _latex.number(self.model.sigma_scale)
+        return (
+            rf"y_n \mid \theta, \sigma \sim x_n^T \theta + \sigma \, t_{{{nu}}}",
+            self._design.math,
+            rf"\sigma \sim \mathrm{{HalfNormal}}({scale})",
+        )
+
+    @property
+    def _variables(self) -> dict[str, list[str]]:
+        return {"theta": self._design.names, "sigma": ["sigma"]}
+
+    @property
+    def _coords(self) -> dict[str, list[str] | list[int]]:
+        return {"term": list(self._design.terms)}
+
+    def _log_joint(self, U: Array) -> Array:
+        design, nu, log_sigma = self._design, self.model.nu, U[:, -1]
+
+        def misfit(rows: Array) -> Array:
+            z = (design.y - rows[:, :-1] @ design.X.T) * np.exp(-rows[:, -1:])
+            return np.log1p(z**2 / nu).sum(axis=1)
+
+        height = -special.betaln(nu / 2, 0.5) - np.log(nu) / 2 - log_sigma
+        likelihood = self.n * height - (nu + 1) / 2 * in_cache_blocks(misfit, U, self.n)
+        of_sigma = np.log(2) + normal_logpdf(np.exp(log_sigma), 0, self.model.sigma_scale)
+        return likelihood + design.log_prior(U[:, :-1]) + of_sigma + log_sigma
+
+    def _starts(self, count: int, rng: np.random.Generator) -> Array:
+        sigma = np.abs(rng.normal(0, self.model.sigma_scale, count))
+        return np.column_stack([self._design.draw_prior(count, rng), np.log(sigma)])
