@@ -46,7 +46,7 @@ def quick(folder: Path) -> None:
 
 
 def workers(folder: Path) -> None:
-    """Run `bayestwin validate full` once before this, so that neither side has to fill the cache."""
+    """Run `bayestwin validate full` before this, so that neither side has to fill the cache."""
     took, cases = {}, {}
     for jobs in (2, 1):
         out = folder / str(jobs)

@@ -4,6 +4,7 @@ Every number is finite: one that does not exist is None.
 """
 
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Literal
 
 from bayestwin.results.verdict import Verdict
@@ -164,3 +165,7 @@ class Result:
     command: str | None = None
     created: str = ""
     seconds: float = 0.0
+
+    def _repr_html_(self) -> str:
+        # Reports build on records, so a record finds them only once a notebook asks.
+        return import_module("bayestwin.reports.notebook").render_table(self)

@@ -2,11 +2,9 @@ from xml.etree.ElementTree import fromstring
 
 import sample_records as sample
 
-from bayestwin.reports.notebook import render_table
-
 
 def rows(result):
-    tree = fromstring(render_table(result).replace("<br>", "<br/>"))
+    tree = fromstring(result._repr_html_().replace("<br>", "<br/>"))
     return [[cell.text for cell in row] for row in tree.iter("tr")]
 
 
