@@ -28,5 +28,7 @@ EVIDENCE_ENGINES = {
             "pm.sample_smc with its random-walk kernel, MH",
             has_particles=True,
         ),
+        Engine.load_later("smc", "smc", "bayestwin's SMC", has_particles=True),
+        Engine.load_later("bridge", "bridge", "Bridge sampling from nutpie's draws"),
     )
 }

@@ -18,8 +18,8 @@ from pytensor.graph import ancestors, graph_replace
 from pytensor.tensor.type import TensorType
 
 from bayestwin.engines.batching import Batched
-from bayestwin.engines.prior import Prior, refuse_discrete, refuse_improper_prior, replaced
-from bayestwin.engines.steps import Steps, simplified
+from bayestwin.engines.prior import Prior, refuse_discrete, refuse_improper_prior
+from bayestwin.engines.steps import Steps, replaced, simplified
 from bayestwin.errors import InputError
 
 __all__ = ["BatchedDensity", "refuse_improper_prior"]

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pytensor
+from pymc.pytensorf import toposort_replace
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import optdb
 from pytensor.compile.sharedvalue import SharedVariable
@@ -37,6 +38,16 @@ def simplified(outputs: Sequence[Graph], *stages: str) -> list[Graph]:
         opened = zip(node.outputs, _opened(node), strict=True)
         graph.replace_all(list(opened), import_missing=True)
     return list(graph.outputs)
+
+
+def replaced(output: Graph, given: dict[Graph, Graph]) -> Graph:
+    """A copy with variables replaced, even where one lies upstream of another."""
+    graph = FunctionGraph(outputs=[output], clone=False)
+    copy, same = graph.clone_get_equiv(copy_inputs=False, copy_orphans=False)
+    toposort_replace(
+        copy, [(same[old], new) for old, new in given.items() if old in same], reverse=True
+    )
+    return copy.outputs[0]
 
 
 def _wraps_a_graph(node: Any) -> bool:
