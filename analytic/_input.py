@@ -48,6 +48,13 @@ def vector(name: str, values: ArrayLike) -> Array:
     return array
 
 
+def probabilities_of(name: str, values: ArrayLike) -> Array:
+    array = vector(name, values)
+    if (array < 0).any() or abs(array.sum() - 1) > 1e-6:
+        raise ValueError(f"{name} must not be negative and must sum to 1, not {array.sum():.7g}")
+    return array / array.sum()
+
+
 def column_names(X: ArrayLike) -> tuple[str, ...] | None:
     return tuple(map(str, X.columns)) if hasattr(X, "columns") else None
 

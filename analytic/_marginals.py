@@ -114,10 +114,10 @@ class StudentT:
 
 @dataclass(frozen=True)
 class Gamma:
-    """p(x) = rate^shape · x^(shape − 1) · exp(−rate · x) / Γ(shape)."""
+    """p(x) = rate^shape · x^(shape − 1) · exp(−rate · x) / Γ(shape), for one rate or many."""
 
     shape: float
-    rate: float
+    rate: Any
 
     def logpdf(self, x: ArrayLike) -> Any:
         scaled = self.rate * _floats(x)
@@ -156,6 +156,46 @@ class Gamma:
 
     def normal_score(self, x: Array) -> Array:
         return np.where((x >= 0) & (x < np.inf), normal_score(self.cdf(x), self.sf(x)), np.nan)
+
+
+@dataclass(frozen=True)
+class NoiseScale:
+    """σ = 1/√λ, for a `precision` λ."""
+
+    precision: Gamma
+
+    def pdf(self, x: ArrayLike) -> Any:
+        x = _floats(x)
+        inside = (x > 0) & (x < np.inf)
+        return np.exp(
+            _on_support(x, inside, lambda s: self.precision.logpdf(s**-2) - np.log(s**3 / 2))
+        )
+
+    def cdf(self, x: ArrayLike) -> Any:
+        return self.precision.sf(_inverse_power(x, 2))
+
+    def sf(self, x: ArrayLike) -> Any:
+        return self.precision.cdf(_inverse_power(x, 2))
+
+    def ppf(self, q: ArrayLike) -> Any:
+        scaled = special.gammainccinv(self.precision.shape, _floats(q))
+        return _inverse_power(scaled / self.precision.rate, 0.5)
+
+    def mean(self) -> Any:
+        shape, rate = self.precision.shape, self.precision.rate
+        return np.sqrt(rate) * (special.poch(shape, -0.5) if shape > 0.5 else np.nan)
+
+    def std(self) -> Any:
+        shape, rate = self.precision.shape, self.precision.rate
+        return np.sqrt(rate / (shape - 1 if shape > 1 else np.nan) - self.mean() ** 2)
+
+    def support(self) -> tuple[float, float]:
+        return 0.0, np.inf
+
+
+def _inverse_power(x: ArrayLike, power: float) -> Any:
+    with np.errstate(divide="ignore", over="ignore"):
+        return np.maximum(_floats(x), 0) ** -power
 
 
 @dataclass(frozen=True)

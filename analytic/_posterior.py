@@ -10,7 +10,7 @@ import numpy as np
 
 from ._input import Array, Values
 from ._marginals import Marginal
-from ._summary import summarise
+from ._summary import as_html, summarise
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -83,6 +83,9 @@ class Posterior(ABC):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(n={self.n}, log_evidence={self.log_evidence:.6f})"
+
+    def _repr_html_(self) -> str:
+        return as_html(repr(self), self.summary())
 
     @cached_property
     def _marginals(self) -> dict[str, Marginal]:

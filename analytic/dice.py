@@ -14,7 +14,7 @@ from . import _latex
 from ._input import Array, Values, finite, labels, variable, vector
 from ._marginals import Bernoulli, Beta, Marginal, normal_score
 from ._posterior import Posterior
-from ._summary import summarise
+from ._summary import as_html, summarise
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -201,3 +201,6 @@ class DicePredictive:
     def summary(self, prob: float = 0.95) -> xr.Dataset:
         """Mean (the face's probability), sd and central interval by `face`."""
         return summarise(dict(zip(self._faces, self._throws, strict=True)), prob, "face")
+
+    def _repr_html_(self) -> str:
+        return as_html("One new throw", self.summary())

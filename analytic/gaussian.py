@@ -13,7 +13,7 @@ from ._least_squares import Rows, Solution
 from ._marginals import Marginal
 from ._normal_gamma import Noise, NormalGamma
 from ._posterior import Posterior
-from ._predictive import Predictive
+from ._predictive import ConjugatePredictive, Predictive
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +79,9 @@ class GaussianPosterior(Posterior):
 
     def predictive(self) -> Predictive:
         """p(y[0] | D) of one new observation: a Student-t."""
-        return Predictive(self._joint.noise.error, *self._joint.solution.at(np.ones((1, 1))))
+        return ConjugatePredictive(
+            self._joint.noise.error, *self._joint.solution.at(np.ones((1, 1)))
+        )
 
     def update(self, y: ArrayLike) -> GaussianPosterior:
         """p(μ, λ | the data so far and y)."""

@@ -12,7 +12,7 @@ from ._input import Array, Values, set_positive, variable
 from ._least_squares import Rows, Solution
 from ._marginals import LOG_2PI, Marginal, Normal
 from ._posterior import Posterior
-from ._predictive import Predictive
+from ._predictive import ConjugatePredictive, Predictive
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +58,11 @@ class RBFRegressionPosterior(Posterior):
         )
 
     @property
+    def mode(self) -> Array:
+        """The MAP estimate A⁻¹Φᵀy, which is also the posterior mean."""
+        return self._solution.mean.copy()
+
+    @property
     def math(self) -> tuple[str, ...]:
         alpha, sigma = _latex.number(self.model.alpha), _latex.number(self.model.sigma)
         return (
@@ -79,7 +84,9 @@ class RBFRegressionPosterior(Posterior):
 
     def predictive(self, X: ArrayLike) -> Predictive:
         """p(y[i] | X[i], D) for each new row of basis values: a Gaussian."""
-        return Predictive(Normal(0.0, self.model.sigma), *self._solution.at(self._rows.matching(X)))
+        return ConjugatePredictive(
+            Normal(0.0, self.model.sigma), *self._solution.at(self._rows.matching(X))
+        )
 
     def update(self, X: ArrayLike, y: ArrayLike) -> RBFRegressionPosterior:
         """p(w | the data so far and X, y), on the same basis functions."""

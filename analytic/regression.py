@@ -14,7 +14,7 @@ from ._least_squares import Rows, Solution
 from ._marginals import Marginal
 from ._normal_gamma import Noise, NormalGamma
 from ._posterior import Posterior
-from ._predictive import Predictive
+from ._predictive import ConjugatePredictive, Predictive
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,7 +132,7 @@ class LinearRegressionPosterior(Posterior):
     def predictive(self, X: ArrayLike) -> Predictive:
         """p(y[i] | X[i], D) for each new row: a Student-t."""
         table = self._rows_expecting(X).matching(X)
-        return Predictive(self._joint.noise.error, *self._joint.solution.at(table))
+        return ConjugatePredictive(self._joint.noise.error, *self._joint.solution.at(table))
 
     def update(
         self, X: ArrayLike, y: ArrayLike, *, terms: Iterable[object] | None = None

@@ -12,7 +12,7 @@ from ._input import Array, Values, set_positive, variable, vector
 from ._marginals import Marginal
 from ._normal_gamma import Noise
 from ._posterior import Posterior
-from ._predictive import Predictive
+from ._predictive import ConjugatePredictive, Predictive
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +61,7 @@ class ZeroMeanGaussianPosterior(Posterior):
 
     def predictive(self) -> Predictive:
         """p(y[0] | D) of one new observation: a Student-t."""
-        return Predictive(self._noise.error, np.zeros(1), np.zeros(1))
+        return ConjugatePredictive(self._noise.error, np.zeros(1), np.zeros(1))
 
     def update(self, y: ArrayLike) -> ZeroMeanGaussianPosterior:
         """p(λ | the data so far and y)."""

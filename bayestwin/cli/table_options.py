@@ -11,22 +11,35 @@ import typer
 _Options = dict[str, tuple[Any, str | None, str]]
 
 _MODEL: _Options = {
-    "column": (str, "NAME", "dice, gaussian, zero-mean: the column of faces or values."),
+    "column": (str, "NAME", "The column of faces, values or differences."),
+    "pair": (tuple[str, str], "A B", "ttest, zero-mean: take the differences A − B."),
     "counts": (str, "NAME", "dice: a column of counts. Without it, a row is one throw."),
     "faces": (str, "LIST", "dice: the faces, separated by commas, or K for 1 to K."),
     "alpha": (
         list[str],
         "VALUE",
-        "dice: prior counts, one or one per face (default 1). rbf: the weights' precision.",
+        "dice: prior counts, one or one per face (default 1). rbf: the weights' precision "
+        "(default: what maximises the evidence).",
     ),
-    "g": (float, "VALUE", "Shape of the Gamma prior on the precision (default 1.2)."),
-    "h": (float, "VALUE", "Rate of the Gamma prior on the precision (default 0.9)."),
+    "g": (float, "VALUE", "Shape of the Gamma prior on the precision (default 1.2; full-rbf 0.5)."),
+    "h": (float, "VALUE", "Rate of the Gamma prior on the precision (default 0.9; full-rbf 0.01)."),
     "gamma": (float, "VALUE", "Prior precision of means, relative to the noise's (default 0.1)."),
-    "formula": (list[str], "TEXT", "regression: such as 'y ~ x + z'. It is run as code."),
-    "x": (str, "NAME", "rbf: the column of inputs."),
-    "y": (str, "NAME", "rbf: the column of responses."),
-    "width": (float, "VALUE", "rbf: the width of each basis function."),
-    "sigma": (float, "VALUE", "rbf: the noise's standard deviation."),
+    "formula": (
+        list[str],
+        "TEXT",
+        "regression: such as 'y ~ x + z'. It is run as code. In fit, repeat it to compare.",
+    ),
+    "x": (str, "NAME", "rbf, full-rbf, phase: the column of inputs."),
+    "y": (str, "NAME", "rbf, full-rbf, phase: the column of responses."),
+    "width": (
+        list[float],
+        "VALUE",
+        "rbf, full-rbf: the basis functions' width. In fit, repeat it to compare.",
+    ),
+    "sigma": (float, "VALUE", "rbf: the noise's sd (default: what maximises the evidence)."),
+    "alpha_g": (float, "VALUE", "full-rbf: shape of the Gamma prior on alpha (default 0.5)."),
+    "alpha_h": (float, "VALUE", "full-rbf: rate of the Gamma prior on alpha (default 0.01)."),
+    "period": (float, "VALUE", "phase: the sine's period, in the units of x (default 2π)."),
     "drop_missing": (bool, None, "Leave out rows that miss a value in a column that is used."),
 }
 _READER: _Options = {

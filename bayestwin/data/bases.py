@@ -1,8 +1,12 @@
 """Basis functions of one input, as design matrices."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bayestwin.data.columns import Table
+from bayestwin.data.limits import check_limit
 from bayestwin.errors import InputError
 
 __all__ = ["polynomial_basis", "rbf_basis"]
@@ -22,6 +26,24 @@ def polynomial_basis(x: ArrayLike, degree: int) -> NDArray[np.float64]:
     if degree < 0 or degree != int(degree):
         raise InputError(f"degree must be a whole number, 0 or more, not {degree}")
     return np.vander(_vector("x", x), int(degree) + 1, increasing=True)
+
+
+@dataclass(frozen=True, eq=False)
+class RbfDesign:
+    """The map from a table's `column` to Φ, with the centres of the rows that were fitted."""
+
+    column: str
+    centres: NDArray[np.float64]
+    width: float
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    def matrix(self, table: Table) -> NDArray[np.float64]:
+        check_limit("the design matrix", "cells", len(table) * len(self.centres))
+        x = table.complete(self.columns).numbers(self.column)
+        return rbf_basis(x, self.centres, self.width)
 
 
 def _vector(name: str, values: ArrayLike) -> NDArray[np.float64]:

@@ -62,6 +62,16 @@ class Table:
 
     def complete(self, names: Iterable[str], *, drop_missing: bool = False) -> Self:
         """The table, with rows that miss a value in one of `names` refused or dropped."""
+        incomplete = self.incomplete(names, drop_missing=drop_missing)
+        if not incomplete.any():
+            return self
+        if incomplete.all():
+            raise InputError(f"{self.source} has no rows left once missing values are dropped")
+        note = dropped_note(int(incomplete.sum()), len(self))
+        return replace(self, frame=self.frame[~incomplete], notes=(*self.notes, note))
+
+    def incomplete(self, names: Iterable[str], *, drop_missing: bool) -> NDArray[np.bool_]:
+        """Which rows `complete` drops."""
         incomplete = np.zeros(len(self), dtype=bool)
         for name in names:
             missing = self._missing(name)
@@ -71,12 +81,7 @@ class Table:
                     "this column); --drop-missing leaves such rows out"
                 )
             incomplete |= missing
-        if not incomplete.any():
-            return self
-        if incomplete.all():
-            raise InputError(f"{self.source} has no rows left once missing values are dropped")
-        note = f"dropped {incomplete.sum():,} of {len(self):,} rows with missing values"
-        return replace(self, frame=self.frame[~incomplete], notes=(*self.notes, note))
+        return incomplete
 
     def numbers(self, name: str, *, finite: bool = True) -> NDArray[np.float64]:
         """A column as floats. `finite=False` lets missing values and infinities through."""
@@ -136,6 +141,10 @@ class Table:
         column = self.frame[self.find(name)]
         missing = column.isna() if _is_numeric(column) else self.labels(name).isin(cells.MISSING)
         return missing.to_numpy(dtype=bool)
+
+
+def dropped_note(dropped: int, rows: int) -> str:
+    return f"dropped {dropped:,} of {rows:,} rows with missing values"
 
 
 def _is_numeric(column: pd.Series) -> bool:

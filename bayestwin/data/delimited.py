@@ -1,7 +1,7 @@
 """CSV and TSV files as cells of text."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -22,11 +22,20 @@ _BLOCK_BYTES = 1 << 22
 
 
 def read_delimited(
-    path: Path, *, encoding: str, delimiter: str | None, header_row: int | None
-) -> tuple[pd.DataFrame, Rows, str]:
-    """The rows below the header, indexed by row number; the rows above it; and the delimiter."""
+    path: Path,
+    *,
+    encoding: str,
+    delimiter: str | None,
+    header_row: int | None,
+    block_cells: int | None = None,
+) -> Iterator[tuple[pd.DataFrame, Rows, str]]:
+    """The rows below the header, indexed by row number; the rows above it; and the delimiter.
+
+    The rows come all at once, or in blocks of at least `block_cells` without a limit on them.
+    """
     source = str(path)
-    check_limit(source, "bytes of text", path.stat().st_size)
+    if block_cells is None:
+        check_limit(source, "bytes of text", path.stat().st_size)
     try:
         lines = _first_lines(path, encoding, HEAD_ROWS + (header_row or 0))
         delimiter = delimiter or _find_delimiter(lines[(header_row or 1) - 1 :])
@@ -34,7 +43,8 @@ def read_delimited(
         position = header_position(source, head, header_row)
         names = _column_names(head[position], head[position + 1 :])
         check_limit(source, "columns", len(names))
-        frame = _read_rows(path, encoding, delimiter, len(names), position + 1)
+        for frame in _read_rows(path, encoding, delimiter, len(names), position + 1, block_cells):
+            yield frame.set_axis(names, axis="columns"), head[:position], delimiter
     except (UnicodeError, pa.ArrowInvalid, csv.Error) as error:
         if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
             raise InputError(
@@ -42,7 +52,6 @@ def read_delimited(
                 "such as cp1252 or utf-16"
             ) from error
         raise InputError(f"{source} is not a table: {str(error).splitlines()[0]}") from error
-    return frame.set_axis(names, axis="columns"), head[:position], delimiter
 
 
 def _first_lines(path: Path, encoding: str, count: int) -> list[str]:
@@ -97,8 +106,8 @@ def _column_names(header: Sequence[str], below: Rows) -> list[str]:
 
 
 def _read_rows(
-    path: Path, encoding: str, delimiter: str, width: int, header_row: int
-) -> pd.DataFrame:
+    path: Path, encoding: str, delimiter: str, width: int, header_row: int, block_cells: int | None
+) -> Iterator[pd.DataFrame]:
     # pandas' Arrow parser, called directly: read_csv pads short rows or cannot stop at a limit.
     skipped: list[int] = []
     ragged: list[pyarrow.csv.InvalidRow] = []
@@ -111,7 +120,8 @@ def _read_rows(
         return "error"
 
     keys = [str(at) for at in range(width)]
-    batches, count = [], 0
+    batches: list[pa.RecordBatch] = []
+    count, next_row = 0, 1
     try:
         with pyarrow.csv.open_csv(
             pa.OSFile(str(path)),
@@ -127,6 +137,10 @@ def _read_rows(
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
         ) as reader:
             for batch in reader:
+                if block_cells is not None and count * width >= block_cells:
+                    frame = _numbered(pa.Table.from_batches(batches), next_row, skipped)
+                    batches, count, next_row = [], 0, frame.index[-1] + 1
+                    yield frame.loc[header_row + 1 :]
                 batches.append(batch)
                 count += len(batch)
                 check_shape(str(path), count - header_row, width)
@@ -137,10 +151,15 @@ def _read_rows(
             f"{path}, row {ragged[0].number}: {ragged[0].actual_columns} cells where the header "
             f"has {width}; mend the row, or give --delimiter or --header-row"
         ) from error
-    frame = pa.Table.from_batches(batches, reader.schema).to_pandas(types_mapper=pd.ArrowDtype)
-    frame.index = np.delete(np.arange(1, count + len(skipped) + 1), np.array(skipped, int) - 1)
+    frame = _numbered(pa.Table.from_batches(batches, reader.schema), next_row, skipped)
     _refuse_open_quote(path, frame)
-    return frame.loc[header_row + 1 :]
+    yield frame.loc[header_row + 1 :]
+
+
+def _numbered(rows: pa.Table, first: int, skipped: list[int]) -> pd.DataFrame:
+    numbers = np.arange(first, first + len(rows) + len(skipped))
+    frame = rows.to_pandas(types_mapper=pd.ArrowDtype)
+    return frame.set_axis(numbers[~np.isin(numbers, skipped)][: len(rows)])
 
 
 def _refuse_open_quote(path: Path, frame: pd.DataFrame) -> None:

@@ -1,9 +1,9 @@
-"""Small published data sets, and one simulated one."""
+"""Small published data sets, and simulated ones."""
 
 import numpy as np
 import pandas as pd
 
-__all__ = ["eight_schools", "noisy_sine", "sleep", "stack_loss", "wolf_dice"]
+__all__ = ["eight_schools", "noisy_sine", "sleep", "stack_loss", "wolf_dice", "xor"]
 
 
 def sleep() -> pd.DataFrame:
@@ -44,7 +44,14 @@ def eight_schools() -> pd.DataFrame:
     )
 
 
-def noisy_sine(n: int = 15, *, sd: float = 0.2, seed: int = 0) -> pd.DataFrame:
-    """y = sin(x) + N(0, sd²), simulated at `n` equally spaced x from 0 to 2π."""
-    x = np.linspace(0, 2 * np.pi, n)
-    return pd.DataFrame({"x": x, "y": np.sin(x) + np.random.default_rng(seed).normal(0, sd, n)})
+def noisy_sine(n: int = 15, *, sd: float = 0.2, phase: float = 0.0, seed: int = 0) -> pd.DataFrame:
+    """y = sin(x + phase) + N(0, sd²), simulated at `n` equally spaced x from 0 to 2π."""
+    x, noise = np.linspace(0, 2 * np.pi, n), np.random.default_rng(seed).normal(0, sd, n)
+    return pd.DataFrame({"x": x, "y": np.sin(x + phase) + noise})
+
+
+def xor(n: int = 80, *, seed: int = 0) -> pd.DataFrame:
+    """P(y = 1) = 1/(1 + exp(3·x1·x2)), simulated at `n` standard normal points."""
+    rng = np.random.default_rng(seed)
+    x1, x2 = rng.normal(size=(2, n))
+    return pd.DataFrame({"x1": x1, "x2": x2, "y": (rng.logistic(size=n) > 3 * x1 * x2).astype(int)})

@@ -4,8 +4,9 @@ import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -19,10 +20,52 @@ from bayestwin.data.limits import check_limit
 from bayestwin.data.terms import Use, factor_uses, parse_formula, uses
 from bayestwin.errors import InputError
 
-__all__ = ["FormulaDesign", "formula_columns", "formula_design"]
+__all__ = ["FormulaDesign", "formula_columns", "formula_design", "level_columns"]
 
 # Floats cannot overflow as integers do in x**2; integers keep the labels of C(x) plain.
 _Reading = Literal["floats", "integers"] | tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class _Side:
+    """One side of a formula, with a few of the rows it was made on and its values there."""
+
+    spec: ModelSpec
+    readings: Mapping[str, _Reading]
+    probes: tuple[tuple[Table, NDArray[np.float64]], ...]
+
+    @classmethod
+    def of(
+        cls, side: SimpleFormula, readings: Mapping[str, _Reading], table: Table
+    ) -> tuple[Self, NDArray[np.float64]]:
+        # Under "drop" formulaic reports the rows with NaNs, which we then refuse.
+        unfitted = ModelSpec.from_spec(side, na_action="drop", output="numpy")
+        values, spec = _evaluate(unfitted, readings, table)
+        rows = [[row] for row in {0, len(table) // 2, len(table) - 1}]
+        probes = [(replace(table, frame=table.frame.iloc[row]), values[row]) for row in rows]
+        return cls(spec, readings, tuple(probes)), values
+
+    def at(self, table: Table) -> NDArray[np.float64]:
+        if not self._is_row_by_row:
+            raise InputError(
+                f"'{self.spec.formula}' depends on the other rows, as x.mean() does, so it cannot "
+                "be carried to new ones; write the number itself, or center(x) or scale(x)"
+            )
+        return _evaluate(self.spec, self.readings, table.complete(self.readings))[0]
+
+    @cached_property
+    def _is_row_by_row(self) -> bool:
+        size = np.abs([values for _, values in self.probes]).max(axis=0)
+        try:
+            return all(
+                (
+                    np.abs(_evaluate(self.spec, self.readings, row)[0] - values)
+                    <= 1e-6 * size + 1e-12
+                ).all()
+                for row, values in self.probes
+            )
+        except InputError:
+            return False
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,19 +74,30 @@ class FormulaDesign:
 
     formula: str
     terms: tuple[str, ...]
-    _spec: ModelSpec
-    _readings: Mapping[str, _Reading]
+    _predictors: _Side
+    _response: _Side
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that new rows need."""
-        return tuple(self._readings)
+        return tuple(self._predictors.readings)
 
     def matrix(self, table: Table) -> NDArray[np.float64]:
         """X at the rows of `table`."""
         check_limit("the design matrix", "cells", len(table) * len(self.terms))
         with _blaming(self.formula):
-            return _evaluate(self._spec, self._readings, table.complete(self.columns))[0]
+            return self._predictors.at(table)
+
+    def block(self, table: Table) -> dict[str, NDArray[np.float64]]:
+        """X and y of one block of a stream."""
+        for side in (self._response, self._predictors):
+            if learnt := [term for term, state in side.spec.transform_state.items() if state]:
+                raise InputError(
+                    f"{learnt[0]} needs all the rows at once, so it cannot be streamed; "
+                    "write its numbers out, as in I((x - 3.2) / 1.5)"
+                )
+        with _blaming(self.formula):
+            return {"X": self.matrix(table), "y": self._response.at(table)[:, 0]}
 
 
 def formula_columns(formula: str, table: Table) -> tuple[str, ...]:
@@ -53,34 +107,38 @@ def formula_columns(formula: str, table: Table) -> tuple[str, ...]:
     return tuple(dict.fromkeys(table.find(use.name) for use in used))
 
 
+def level_columns(formula: str, table: Table) -> tuple[str, ...]:
+    """The columns whose values `formula` takes for categories."""
+    with _blaming(formula):
+        used = uses(parse_formula(formula, table)[1], table)
+    return tuple(
+        {table.find(u.name) for u in used if u.as_levels or not table.holds_numbers(u.name)}
+    )
+
+
 def formula_design(
     formula: str, table: Table
 ) -> tuple[FormulaDesign, NDArray[np.float64], NDArray[np.float64]]:
     """The design, X and y of 'response ~ terms' on a table without missing values."""
     with _blaming(formula):
         response, predictors = parse_formula(formula, table)
-        y = _response(response, table)
+        left, y = _response(response, table)
         readings = _readings(uses(predictors, table), table)
         _check_size(predictors, readings, table)
-        X, spec = _evaluate(_spec(predictors), readings, table)
+        right, X = _Side.of(predictors, readings, table)
     if X.shape[1] == 0:
         raise InputError(f"the formula {formula!r} has no terms")
     check_limit("the formula", "formula terms", X.shape[1])
-    return FormulaDesign(formula, tuple(spec.column_names), spec, readings), X, y
+    return FormulaDesign(formula, tuple(right.spec.column_names), right, left), X, y
 
 
-def _response(side: SimpleFormula, table: Table) -> NDArray[np.float64]:
+def _response(side: SimpleFormula, table: Table) -> tuple[_Side, NDArray[np.float64]]:
     names = [use.name for use in uses(side, table) if not use.as_levels]
     if names:
-        y, _ = _evaluate(_spec(side), dict.fromkeys(names, "floats"), table)
+        made, y = _Side.of(side, dict.fromkeys(names, "floats"), table)
         if y.shape[1] == 1:
-            return y[:, 0]
+            return made, y[:, 0]
     raise InputError(f"the response must be one column of numbers, not '{side}'")
-
-
-def _spec(side: SimpleFormula) -> ModelSpec:
-    # Under "drop" formulaic reports the rows with NaNs, which we then refuse.
-    return ModelSpec.from_spec(side, na_action="drop", output="numpy")
 
 
 def _readings(used: Sequence[Use], table: Table) -> dict[str, _Reading]:

@@ -15,10 +15,14 @@ LIMITS = {
 }
 
 
-def check_limit(source: str, what: str, count: int) -> None:
+class TooLarge(InputError):
+    """Input past one of LIMITS."""
+
+
+def check_limit(source: str, what: str, count: int, *, called: str = "") -> None:
     """Refuse `source` if it has more of `what`, a key of LIMITS, than we take."""
     if count > LIMITS[what]:
-        raise InputError(f"{source} has too many {what}: the limit is {LIMITS[what]:,}")
+        raise TooLarge(f"{source} has too many {called or what}: the limit is {LIMITS[what]:,}")
 
 
 def check_shape(source: str, rows: int, columns: int) -> None:

@@ -1,6 +1,6 @@
 """The one reader of tables: CSV, TSV, Excel and Parquet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -17,7 +17,7 @@ from bayestwin.data.limits import check_shape
 from bayestwin.data.workbooks import read_sheet
 from bayestwin.errors import InputError
 
-__all__ = ["READER_OPTIONS", "Table", "TableSource", "as_table", "read_table"]
+__all__ = ["READER_OPTIONS", "Table", "TableSource", "as_table", "read_blocks", "read_table"]
 
 READER_OPTIONS = frozenset({"encoding", "delimiter", "decimal", "sheet", "header_row"})
 
@@ -37,6 +37,29 @@ def read_table(
 
     The delimiter, the decimal mark and the header's row (counted from 1) are found if left out.
     """
+    (table,) = read_blocks(
+        path,
+        None,
+        encoding=encoding,
+        delimiter=delimiter,
+        decimal=decimal,
+        sheet=sheet,
+        header_row=header_row,
+    )
+    return table
+
+
+def read_blocks(
+    path: str | PathLike[str],
+    block_cells: int | None,
+    *,
+    encoding: str = "utf-8",
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+) -> Iterator[Table]:
+    """The rows of a file, about `block_cells` cells at a time, or all at once if that is None."""
     file = local_file(path)
     source, suffix = str(file), file.suffix.lower()
     delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
@@ -47,18 +70,26 @@ def read_table(
     if suffix in (".parquet", ".pq"):
         refuse_options("a Parquet file", **text_options, sheet=sheet, header_row=header_row)
         with reading(file, "Parquet"):
-            return _from_frame(source, _read_parquet(file), decimal)
-    if suffix in (".xlsx", ".xlsm"):
-        refuse_options("an Excel file", **text_options)
+            first_row = 1
+            for frame in _read_parquet(file, block_cells):
+                yield _from_frame(source, frame, decimal, first_row)
+                first_row += len(frame)
+    elif suffix in (".xlsx", ".xlsm"):
+        refuse_options("an Excel file", **text_options, stream=block_cells)
         with reading(file, "Excel"):
             frame, title = read_sheet(file, sheet=sheet, decimal=decimal, header_row=header_row)
-        return _from_text(source, frame, title, decimal)
-    refuse_options("a text file", sheet=sheet)
-    with reading(file, "text"):
-        frame, title, delimiter = read_delimited(
-            file, encoding=encoding, delimiter=delimiter, header_row=header_row
+        yield from _from_text(source, [(frame, title, "")], decimal)
+    else:
+        refuse_options("a text file", sheet=sheet)
+        blocks = read_delimited(
+            file,
+            encoding=encoding,
+            delimiter=delimiter,
+            header_row=header_row,
+            block_cells=block_cells,
         )
-    return _from_text(source, frame, title, decimal, semicolons=delimiter == ";")
+        with reading(file, "text"):
+            yield from _from_text(source, blocks, decimal)
 
 
 def as_table(data: TableSource, **reader_options: Any) -> Table:
@@ -112,13 +143,18 @@ def _check_options(delimiter: str | None, decimal: str | None, header_row: int |
         raise InputError(f"--header-row counts from 1, so it cannot be {header_row}")
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
-    from pyarrow.parquet import read_metadata  # slow to import, and rarely needed
+def _read_parquet(path: Path, block_cells: int | None) -> Iterator[pd.DataFrame]:
+    from pyarrow.parquet import ParquetFile  # slow to import, and rarely needed
 
     with path.open("rb") as file:
-        metadata = read_metadata(file)
-        check_shape(str(path), metadata.num_rows, metadata.num_columns)
-        return pd.read_parquet(file)
+        parquet = ParquetFile(file, pre_buffer=False, buffer_size=1 << 16)
+        rows, columns = parquet.metadata.num_rows, parquet.metadata.num_columns
+        if block_cells is None or not rows * columns:
+            check_shape(str(path), rows, columns)
+            yield pd.read_parquet(file)
+        else:
+            for batch in parquet.iter_batches(block_cells // columns + 1, use_threads=False):
+                yield batch.to_pandas()
 
 
 def _shows_decimal_commas(frame: pd.DataFrame) -> bool:
@@ -126,34 +162,43 @@ def _shows_decimal_commas(frame: pd.DataFrame) -> bool:
     return any(cells.has_decimal_comma(cell.strip()) for cell in head)
 
 
-def _from_frame(source: str, frame: pd.DataFrame, decimal: str | None) -> Table:
+def _from_frame(source: str, frame: pd.DataFrame, decimal: str | None, first_row: int = 1) -> Table:
     check_shape(source, *frame.shape)
     if named := [name for name in frame.index.names if name and name not in frame.columns]:
         frame = frame.reset_index(named)
-    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+    frame = frame.set_axis(pd.RangeIndex(first_row, first_row + len(frame)))
     frame = frame.set_axis([str(name).strip() for name in frame.columns], axis="columns")
     return Table(source=source, frame=_checked(source, frame), decimal=decimal)
 
 
 def _from_text(
-    source: str, frame: pd.DataFrame, title: Rows, decimal: str | None, *, semicolons: bool = False
-) -> Table:
-    notes = []
-    if count := sum(map(any, title)):
-        notes.append(f"took row {len(title) + 1} as the header, and skipped {count} above it")
-    empty = _empty_rows(frame)
-    if empty.any():
+    source: str, blocks: Iterable[tuple[pd.DataFrame, Rows, str]], decimal: str | None
+) -> Iterator[Table]:
+    """Each block's notes tell of all the rows up to its end."""
+    empty_so_far, filled_so_far, doubt_points = 0, 0, False
+    for frame, title, delimiter in blocks:
+        empty = _empty_rows(frame)
+        empty_so_far += int(empty.sum())
+        if empty.all():
+            continue
+        notes = []
+        if count := sum(map(any, title)):
+            notes.append(f"took row {len(title) + 1} as the header, and skipped {count} above it")
         # Those at the end cannot be mistaken for missing observations.
-        if count := int((empty & ~np.logical_and.accumulate(empty[::-1])[::-1]).sum()):
+        if count := empty_so_far - int(empty[::-1].argmin()):
             notes.append(f"skipped {count:,} empty {'row' if count == 1 else 'rows'}")
-        frame = frame[~empty]
-    return Table(
-        source=source,
-        frame=_checked(source, _without_unnamed(frame)),
-        decimal=decimal,
-        doubt_points=semicolons or _shows_decimal_commas(frame),
-        notes=tuple(notes),
-    )
+        filled = frame[~empty] if empty.any() else frame
+        filled_so_far += len(filled)
+        doubt_points = doubt_points or delimiter == ";" or _shows_decimal_commas(filled)
+        yield Table(
+            source=source,
+            frame=_checked(source, _without_unnamed(filled)),
+            decimal=decimal,
+            doubt_points=doubt_points,
+            notes=tuple(notes),
+        )
+    if not filled_so_far:
+        raise InputError(f"{source} has no rows of data")
 
 
 def _empty_rows(frame: pd.DataFrame) -> np.ndarray:

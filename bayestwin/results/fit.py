@@ -1,7 +1,15 @@
 """The exact answer for a table. Every number is finite: one that does not exist is None."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from importlib import import_module
+
+from bayestwin.results.records import FORMAT_VERSION
+
+
+class _ShownInNotebooks:
+    def _repr_html_(self) -> str:
+        # Reports build on records, so a record finds them only once a notebook asks.
+        return import_module("bayestwin.reports.fit").render_fit(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,19 +23,84 @@ class ParameterSummary:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitResult:
-    """log p(D) and p(θ | D) from `n` observations, with intervals that hold `prob`.
+class PredictionSummary(ParameterSummary):
+    """A new observation at `row` of the new inputs, with sd² = parameter_sd² + noise_sd².
 
-    `posterior` is in the model's order. `notes` tell of rows that were left out.
+    `curve_lower` and `curve_upper` are the central interval without the noise.
     """
 
+    row: int
+    parameter_sd: float | None
+    noise_sd: float | None
+    curve_lower: float | None
+    curve_upper: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TypeTwo:
+    """The α and σ of the largest evidence, as in `analytic.EvidenceMaximum`."""
+
+    alpha: float
+    sigma: float
+    effective_parameters: float
+    boundary: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitResult(_ShownInNotebooks):
+    """log p(D) and p(θ | D) from `n` observations, with intervals that hold `prob`.
+
+    `posterior` is in the model's order. `log_evidence_error` is that of a quadrature. `notes` tell
+    of rows that were left out, and `warnings` of a prior that drives the result. `probability` is
+    P(model | D) in a comparison.
+    """
+
+    format_version: int = FORMAT_VERSION
     kind: str
+    name: str = ""
     n: int
     log_evidence: float
+    log_evidence_error: float = 0.0
+    probability: float | None = None
+    log_probability: float | None = None
     prob: float
     posterior: dict[str, ParameterSummary]
+    type_two: TypeTwo | None = None
+    predictions: tuple[PredictionSummary, ...] = ()
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
-    def to_json(self) -> str:
-        """The record as strict JSON."""
-        return json.dumps(asdict(self), indent=2, allow_nan=False)
+
+@dataclass(frozen=True, kw_only=True)
+class Sensitivity:
+    """The t-test's answer under another γ."""
+
+    gamma: float
+    log_bf10: float
+    p_h1: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class TTestResult(FitResult):
+    """`log_evidence` and `posterior` are those of H₁, and BF₁₀ = p(D | H₁)/p(D | H₀)."""
+
+    log_evidence_h0: float
+    log_bf10: float
+    p_h1: float
+    p_h0: float
+    gamma: float
+    sensitivity: tuple[Sensitivity, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitComparison(_ShownInNotebooks):
+    """Several `models` of the same rows, in the order given. `predictions` average over them."""
+
+    format_version: int = FORMAT_VERSION
+    kind: str
+    n: int
+    prob: float
+    models: tuple[FitResult, ...]
+    predictions: tuple[PredictionSummary, ...] = ()
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,107 @@
+"""A linear regression that is uncertain which of its columns belong in it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from . import _latex
+from ._input import Array, finite, matrix, set_positive
+from ._marginals import Marginal
+from ._mixtures import Mixture, Stack
+from ._predictive import Predictive
+from .comparison import averaged_predictive, log_prior_weights, model_probabilities
+from .regression import LinearRegression, LinearRegressionPosterior
+
+
+@dataclass(frozen=True, kw_only=True)
+class AveragedRegression:
+    """I ~ Categorical(w), and given I a `LinearRegression` on the columns `subsets[I]` of X.
+
+    w is proportional to `prior_weights`, which default to equal.
+    """
+
+    subsets: Sequence[Sequence[int]]
+    prior_weights: ArrayLike | None = None
+    g: float = 1.2
+    h: float = 0.9
+    gamma: float = 0.1
+
+    def __post_init__(self) -> None:
+        set_positive(self, "g", "h", "gamma")
+        subsets = tuple(map(tuple, self.subsets))
+        if not subsets or not all(0 < len(set(each)) == len(each) for each in subsets):
+            raise ValueError("subsets must each list one column or more, and none twice")
+        log_prior_weights(self.prior_weights, len(subsets))
+        object.__setattr__(self, "subsets", subsets)
+        if self.prior_weights is not None:
+            object.__setattr__(self, "prior_weights", tuple(np.ravel(self.prior_weights).tolist()))
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> AveragedRegressionPosterior:
+        """P(I | X, y), and each model's posterior."""
+        each, table = LinearRegression(g=self.g, h=self.h, gamma=self.gamma), finite("X", matrix(X))
+        width = table.shape[1]
+        if not {column for subset in self.subsets for column in subset} <= set(range(width)):
+            raise ValueError(f"subsets must hold column numbers from 0 to {width - 1}")
+        fits = [each.fit(table[:, list(subset)], y, terms=subset) for subset in self.subsets]
+        return AveragedRegressionPosterior(self, tuple(fits), width)
+
+
+@dataclass(frozen=True, eq=False)
+class AveragedRegressionPosterior:
+    """P(I | D) ∝ w_I p(D | I), with one of `posteriors` for each I."""
+
+    model: AveragedRegression
+    posteriors: tuple[LinearRegressionPosterior, ...]
+    _width: int
+
+    @property
+    def probabilities(self) -> Array:
+        """P(I | D)."""
+        return model_probabilities(self._log_evidences, self.model.prior_weights)
+
+    @property
+    def log_evidence(self) -> float:
+        """log Σ w_I p(D | I)."""
+        prior = log_prior_weights(self.model.prior_weights, len(self.posteriors))
+        return float(special.logsumexp(self._log_evidences + prior))
+
+    @property
+    def marginals(self) -> dict[str, Marginal]:
+        """p(λ | D): the one parameter that all the models share."""
+        each = Stack([posterior.marginals["lam"] for posterior in self.posteriors])
+        return {"lam": Mixture(each, self.probabilities)}
+
+    @property
+    def math(self) -> tuple[str, ...]:
+        """The model as lines of LaTeX."""
+        gamma = _latex.number(self.model.gamma)
+        return (
+            rf"I \sim \mathrm{{Categorical}}(w_1,\ \ldots,\ w_{{{len(self.posteriors)}}})",
+            r"y_n \mid I, \theta, \lambda \sim \mathcal{N}(x_{n,I}^\top \theta_I,\ \lambda^{-1})",
+            rf"\theta_j \mid \lambda \sim \mathcal{{N}}(0,\ ({gamma} \, \lambda)^{{-1}})",
+            _latex.precision_prior(self.model.g, self.model.h),
+        )
+
+    def predictive(self, X: ArrayLike) -> Predictive:
+        """p(y[i] | X[i], D) = Σ P(I | D) p(y[i] | X[i], D, I): a mixture of Student-t's."""
+        each = [fit.predictive(columns) for fit, columns in self._with_columns(X)]
+        return averaged_predictive(each, self.probabilities)
+
+    def update(self, X: ArrayLike, y: ArrayLike) -> AveragedRegressionPosterior:
+        """P(I | the data so far and X, y)."""
+        fits = tuple(fit.update(columns, y) for fit, columns in self._with_columns(X))
+        return AveragedRegressionPosterior(self.model, fits, self._width)
+
+    @property
+    def _log_evidences(self) -> Array:
+        return np.array([posterior.log_evidence for posterior in self.posteriors])
+
+    def _with_columns(self, X: ArrayLike) -> list[tuple[LinearRegressionPosterior, Array]]:
+        table = finite("X", matrix(X, columns=self._width))
+        pairs = zip(self.posteriors, self.model.subsets, strict=True)
+        return [(fit, table[:, list(subset)]) for fit, subset in pairs]

@@ -1,0 +1,86 @@
+"""Draw a chart from its record."""
+
+from urllib.parse import unquote
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+
+from bayestwin.reports import svg
+from bayestwin.reports.text import number
+from bayestwin.results.charts import Chart, Panel, Series
+
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def chart_image(chart: Chart) -> svg.Image:
+    with svg.house_style():
+        return svg.embed(chart_figure(chart), alt=chart.caption, name=chart.name)
+
+
+def chart_svg(chart: Chart) -> str:
+    """The text of an SVG file."""
+    return unquote(chart_image(chart).uri.partition(",")[2])
+
+
+def chart_figure(chart: Chart) -> Figure:
+    """Call it inside `house_style`."""
+    figure = Figure(figsize=(7.6, 2.9), layout="constrained")
+    legend = {}
+    grid = figure.subplots(1, len(chart.panels), squeeze=False)[0]
+    for axes, panel in zip(grid, chart.panels, strict=True):
+        _draw_panel(axes, panel)
+        handles, labels = axes.get_legend_handles_labels()
+        legend.update(zip(labels, handles, strict=True))
+    if legend:
+        columns = len(legend) if len(legend) <= 4 else (len(legend) + 1) // 2
+        figure.legend(legend.values(), legend, loc="outside lower center", ncols=columns)
+    return figure
+
+
+def _draw_panel(axes: Axes, panel: Panel) -> None:
+    for series in panel.series:
+        _draw_series(axes, series)
+    axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
+    for axis, is_log, set_scale in (
+        (axes.xaxis, panel.log_x, axes.set_xscale),
+        (axes.yaxis, panel.log_y, axes.set_yscale),
+    ):
+        if is_log:
+            set_scale("log")
+            axis.set_major_formatter(FuncFormatter(_power_of_ten))
+            axis.set_minor_locator(NullLocator())
+        else:
+            axis.set_major_locator(MaxNLocator(5, steps=(1, 2, 5, 10)))
+    if panel.x_ticks:
+        axes.set_xticks(range(len(panel.x_ticks)), panel.x_ticks)
+        axes.set_xlim(-0.6, len(panel.x_ticks) - 0.4)
+    if panel.y_limits:
+        axes.set_ylim(panel.y_limits)
+
+
+def _draw_series(axes: Axes, series: Series) -> None:
+    colour, label = getattr(svg, series.colour.upper()), series.label or None
+    x, y = series.x, series.y
+    match series.style:
+        case "line" | "dashed":
+            axes.plot(x, y, "-" if series.style == "line" else "--", color=colour, label=label)
+        case "points" | "rings":
+            look = {"ms": 3.5} if series.style == "points" else {"ms": 7, "mfc": "none"}
+            errors = series.errors or None
+            axes.errorbar(x, y, errors, fmt="o", color=colour, label=label, zorder=3, **look)  # type: ignore[arg-type]
+        case "steps":
+            axes.stairs(y, x, fill=True, color=colour, alpha=0.5, linewidth=0, label=label)
+        case "band":
+            axes.fill_between(x, y, series.upper, color=colour, alpha=0.3, linewidth=0, label=label)
+        case "bars":
+            axes.bar(x, y, 0.6, color=colour, alpha=0.6, label=label)
+        case "upright":
+            axes.axvline(x[0], color=colour, linestyle=":", label=label)
+
+
+def _power_of_ten(value: float, _: object) -> str:
+    """Without Matplotlib's mathematics, which the house style turns off."""
+    if 1e-3 <= value <= 1e3:
+        return number(value, "g")
+    return "10" + str(int(f"{value:e}".partition("e")[2])).translate(_RAISED)

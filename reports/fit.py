@@ -1,0 +1,143 @@
+"""An exact fit in the terminal, in a notebook and in files."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from bayestwin.results.charts import Chart, Panel, Series, TextTable
+from bayestwin.results.fit import FitComparison, FitResult, ParameterSummary, TTestResult
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+type Fit = FitResult | FitComparison
+
+_SHOWN_PREDICTIONS = 50
+
+
+def print_fit(result: Fit, console: "Console") -> None:
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
+    # Labels are the user's text: [red] is no colour, and :x: is no emoji.
+    for at, shown in enumerate(_tables(result)):
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for column, heading in enumerate(shown.header):
+            table.add_column(heading, justify="right" if column else "left", overflow="fold")
+        for row in shown.rows:
+            table.add_row(*map(Text, row))
+        console.print(Text("\n" * bool(at) + shown.caption + "\n"), table, highlight=False)
+
+
+def render_fit(result: Fit) -> str:
+    """HTML that takes the notebook's styles."""
+    from bayestwin.reports.page import render_page
+
+    image = None
+    if isinstance(result, TTestResult):
+        from bayestwin.reports.charts import chart_image
+
+        image = chart_image(sensitivity_chart(result))
+    return render_page("fit.html", result=result, tables=list(_tables(result)), image=image)
+
+
+def fit_files(result: Fit) -> dict[str, str]:
+    """What goes beside fit.json, by file name."""
+    if not isinstance(result, TTestResult):
+        return {}
+    from bayestwin.reports.charts import chart_svg
+
+    return {"sensitivity.svg": chart_svg(sensitivity_chart(result))}
+
+
+def sensitivity_chart(result: TTestResult) -> Chart:
+    """The Bayes factor and P(H1) against γ."""
+    gammas = tuple(each.gamma for each in result.sensitivity)
+
+    def panel(title: str, field: str, even: float) -> Panel:
+        curve = tuple(getattr(each, field) for each in result.sensitivity)
+        chosen = (getattr(result, field),)
+        series = (
+            Series(style="dashed", x=gammas, y=(even,) * len(gammas), colour="grey", label="even"),
+            Series(style="line", x=gammas, y=curve),
+            Series(
+                style="rings", x=(result.gamma,), y=chosen, colour="vermilion", label="γ as set"
+            ),
+        )
+        label = "γ (small: large effects are expected)"
+        return Panel(title=title, x_label=label, y_label="", series=series, log_x=True)
+
+    return Chart(
+        name="t-test sensitivity",
+        caption="How the t-test's answer depends on γ, the prior precision of the effect.",
+        panels=(
+            panel("log Bayes factor for H1", "log_bf10", 0),
+            panel("P(H1 | data)", "p_h1", 0.5),
+        ),
+    )
+
+
+def _tables(result: Fit) -> Iterator[TextTable]:
+    tails = tuple(f"{50 * (1 + side * result.prob):g}%" for side in (-1, 1))
+    if isinstance(result, FitComparison):
+        yield TextTable(
+            caption=f"{result.kind}: n = {result.n:,}, {len(result.models)} models",
+            header=("model", "log evidence", "probability"),
+            rows=tuple(
+                (_plain(m.name), f"{m.log_evidence:.6f}", _probability(m)) for m in result.models
+            ),
+        )
+    for model in result.models if isinstance(result, FitComparison) else [result]:
+        yield TextTable(
+            caption=_headline(model) if model is result else _plain(model.name),
+            header=("parameter", "mean", "sd", *tails),
+            rows=tuple((_plain(name), *_figures(each)) for name, each in model.posterior.items()),
+        )
+    if result.predictions:
+        caption = "predictions" + ", averaged over the models" * isinstance(result, FitComparison)
+        if len(result.predictions) > _SHOWN_PREDICTIONS:
+            caption += f": the first {_SHOWN_PREDICTIONS}; --json and --out give all"
+        yield TextTable(
+            caption=caption,
+            header=("row", "mean", "sd", *tails, "parameter sd", "noise sd"),
+            rows=tuple(
+                (str(p.row), *_figures(p), _figure(p.parameter_sd), _figure(p.noise_sd))
+                for p in result.predictions[:_SHOWN_PREDICTIONS]
+            ),
+        )
+
+
+def _headline(result: FitResult) -> str:
+    start = f"{result.kind}: n = {result.n:,}, "
+    if isinstance(result, TTestResult):
+        return start + (
+            f"log BF10 = {result.log_bf10:.6f}, P(H1) = {result.p_h1:.6g}, P(H0) = "
+            f"{result.p_h0:.6g}\nUnder H1, with log evidence = {result.log_evidence:.6f}:"
+        )
+    error = f" ± {result.log_evidence_error:.1g}" if result.log_evidence_error else ""
+    return start + f"log evidence = {result.log_evidence:.6f}{error}"
+
+
+def _probability(model: FitResult) -> str:
+    if not model.probability and model.log_probability is not None:
+        return f"exp({model.log_probability:.6g})"
+    return _figure(model.probability)
+
+
+def _plain(name: str) -> str:
+    return name if name.isprintable() else repr(name)[1:-1]
+
+
+def _figures(summary: ParameterSummary) -> list[str]:
+    """Five significant digits, or as many as it takes to tell the ends of the interval apart."""
+    digits = 5
+    if summary.mean and summary.sd:
+        spread = math.log10(abs(summary.mean)) - math.log10(summary.sd)
+        digits = min(17, max(digits, 3 + math.ceil(spread)))
+    ends = [_figure(end, digits) for end in (summary.lower, summary.upper)]
+    return [_figure(summary.mean, digits), _figure(summary.sd), *ends]
+
+
+def _figure(value: float | None, digits: int = 5) -> str:
+    return "undefined" if value is None else f"{value:.{digits}g}"
