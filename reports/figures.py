@@ -13,7 +13,8 @@ from bayestwin.results.records import Check, DensityPlot, EcdfPlot, ParameterRes
 def parameter_figure(parameter: ParameterResult, *, context: str) -> Image:
     """The draws under the reference's density, beside their ECDF difference."""
     figure = Figure(figsize=(4.6, 1.85))
-    title = shorten(parameter.name, 44) + ("  (flagged)" if parameter.flagged else "")
+    mark = f"  ({parameter.reading or 'flagged'})" if parameter.flagged else ""
+    title = shorten(parameter.name, 55 - max(len(mark), 11)) + mark
     figure.text(0.02, 0.9, title, weight="bold", size=9.5)
     colour = VERMILION if parameter.flagged else BLUE
     described = []

@@ -31,7 +31,10 @@ def methods_paragraph(result: Result) -> str:
         fits = f" ({count(settings.fits, 'fit')})" if settings.fits else ""
         said.append(
             "Simulation-based calibration ranked prior draws among posterior draws refitted to "
-            f"data simulated from them{fits}."
+            f"data simulated from them{fits}, for parameters and the joint log likelihood. Draws "
+            "were thinned by their effective sample size, and ties were broken at random. Ranks "
+            "were tested for a shift, a change of scale and their ECDF, with a Bonferroni "
+            "correction."
         )
     if kinds & _STATISTICAL:
         said += _error_rates([check for check in checks if check.kind in _STATISTICAL], settings)
@@ -54,7 +57,8 @@ def _sampler_settings(settings: RunSettings) -> str:
     if settings.chains is not None:
         parts.append(count(settings.chains, "chain"))
     if settings.samples is not None:
-        parts.append(f"{count(settings.samples, 'draw')} per chain at first")
+        when = "in each fit" if settings.fits else "at first"
+        parts.append(f"{count(settings.samples, 'draw')} per chain {when}")
     if settings.max_samples is not None:
         parts.append(f"at most {settings.max_samples:,} per chain")
     tune = settings.tune
@@ -98,7 +102,7 @@ def _error_rates(checks: list[Check], settings: RunSettings) -> list[str]:
     kinds, sizes = {check.kind for check in checks}, []
     if kinds != {"evidence"} and settings.tolerance is not None:
         sizes.append(f"{settings.tolerance:g} posterior sds in a mean")
-        sizes.append(f"{50 * settings.tolerance:g}% in a scale")
+        sizes.append(f"{(100 if 'sbc' in kinds else 50) * settings.tolerance:g}% in a scale")
     if "evidence" in kinds and settings.evidence_tolerance is not None:
         sizes.append(f"{settings.evidence_tolerance:g} nats in the log evidence")
     if sizes:

@@ -87,6 +87,10 @@ def measurements(check: Check) -> list[tuple[str, str]]:
         ("ESS", check.ess, ",.0f"),
         ("ESS per draw", check.ess_per_draw, ".2g"),
         ("Divergences", check.divergences, ","),
+        ("Fits", check.fits, ","),
+        ("Failed", check.failed_fits, ","),
+        ("Mixed poorly", check.unmixed_fits, ","),
+        ("With divergences", check.divergent_fits, ","),
     ):
         if value is not None:
             found.append((name, number(value, spec)))

@@ -56,6 +56,8 @@ class ParameterResult:
     reference_mean: float | None = None
     reference_sd: float | None = None
     flagged: bool = False
+    # SBC: what the shape of the ranks says, such as "too narrow".
+    reading: str = ""
     density: DensityPlot | None = None
     ecdf: EcdfPlot | None = None
 
@@ -101,6 +103,11 @@ class Check:
     mean_bound: float | None = None
     scale_bound: float | None = None
     parameters: tuple[ParameterResult, ...] = ()
+    # SBC, over all stages: the fits, and those that gave no ranks, mixed poorly or diverged.
+    fits: int | None = None
+    failed_fits: int | None = None
+    unmixed_fits: int | None = None
+    divergent_fits: int | None = None
     # Evidence, in nats: `interval` is the 95% interval and `runs` holds each run's own estimate.
     estimate: float | None = None
     se: float | None = None

@@ -1,0 +1,70 @@
+"""`bayestwin sbc`."""
+
+from typing import Annotated
+
+import typer
+
+from bayestwin.cli import options as shared
+from bayestwin.cli.options import option
+
+_VERDICT, _ENGINES = "Verdict", "Engines"
+
+
+def sbc(
+    target: Annotated[
+        str, typer.Argument(metavar="FILE.py", help="A file that defines `model`, or a case.")
+    ],
+    *,
+    fits: Annotated[
+        int, option("Simulated data sets. As many again confirm a rejection.", metavar="N")
+    ] = 1000,
+    out: shared.Out = shared.DEFAULT_OUT,
+    as_json: shared.Json = False,
+    seed: shared.Seed = 0,
+    tolerance: Annotated[
+        float,
+        option(
+            "The error in a mean, and in an sd, that a pass must rule out, in posterior sds.",
+            metavar="SD",
+            panel=_VERDICT,
+        ),
+    ] = 0.2,
+    false_alarm: Annotated[float, option("For the whole run.", panel=_VERDICT)] = 1e-4,
+    sampler: Annotated[
+        list[str] | None,
+        option(
+            "nutpie (default), pymc, metropolis, slice, numpyro, or an SMC engine. Repeatable.",
+            panel=_ENGINES,
+        ),
+    ] = None,
+    samples: Annotated[int, option("Draws per chain in each fit.", panel=_ENGINES)] = 500,
+    tune: shared.Tune = None,
+    chains: shared.Chains = 4,
+    sampler_options: shared.SamplerOptions = None,
+    jobs: shared.Jobs = None,
+    scheduler: shared.Scheduler = None,
+    timeout: shared.Timeout = None,
+    resume: shared.Resume = False,
+) -> None:
+    """Simulation-based calibration: simulate data, refit, and judge the ranks."""
+    from bayestwin import simulating
+
+    result = simulating.sbc(
+        target,
+        fits=fits,
+        sampler=sampler or "nutpie",
+        tolerance=tolerance,
+        false_alarm=false_alarm,
+        seed=seed,
+        samples=samples,
+        tune=tune,
+        chains=chains,
+        sampler_options=shared.sampler_options_from(sampler_options),
+        jobs=shared.jobs_or_default(jobs),
+        scheduler=scheduler,
+        timeout=timeout,
+        resume=resume,
+        out=out,
+        command=shared.this_command(),
+    )
+    shared.finish(result, out, as_json)

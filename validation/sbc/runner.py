@@ -1,0 +1,128 @@
+"""Send the fits to the workers, a few to a task, and judge their ranks as they come back."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from bayestwin.engines.base import Engine
+from bayestwin.engines.simulation_quantities import MAX_DERIVED, Quantities
+from bayestwin.errors import InputError
+from bayestwin.results.records import CaseResult, Check, Result
+from bayestwin.results.verdict import worst
+from bayestwin.validation.case import Case, built
+from bayestwin.validation.fingerprint import data_hash, digest, model_hash
+from bayestwin.validation.journal import Journal
+from bayestwin.validation.runner import Progress, result_of
+from bayestwin.validation.sbc.ranks import Ranked
+from bayestwin.validation.sbc.study import Study, frozen, thaw
+from bayestwin.validation.sbc.verdict import RankTest
+from bayestwin.validation.settings import Settings
+from bayestwin.validation.workers import Crash, Task, Workers, quietly
+
+FITS_PER_TASK = 10
+_SECONDS_BETWEEN_LINES = 5
+_REFERENCE = "Parameters drawn from the prior, each with data simulated from it"
+_SCOPE = (
+    "A pass shows that the sampler recovers this model's posterior on average over data that the "
+    "model itself simulates. It does not show that the model is the one that you meant, nor that "
+    "the fit to your own data is right."
+)
+
+
+def run(
+    cases: Sequence[Case],
+    engines: Sequence[Engine],
+    settings: Settings,
+    workers: Workers,
+    *,
+    fits: int,
+    progress: Progress,
+    out: Path | None = None,
+    resume: bool = False,
+    command: str | None = None,
+) -> Result:
+    start = time.monotonic()
+    models = {case.name: built(case.model) for case in cases}
+    if len(models) < len(cases):
+        raise InputError(f"two cases have the same name: {[case.name for case in cases]}")
+    with quietly():
+        copies = {name: frozen(model) for name, model in models.items()}
+        quantities = {name: thaw(copy)[1] for name, copy in copies.items()}
+        data = {name: data_hash(model) for name, model in models.items()}
+        fingerprint = {
+            "data": digest(data),
+            "model": digest([model_hash(model) for model in models.values()]),
+            "settings": digest("sbc", settings, engines, fits) if out else "",
+        }
+    driver = _Driver(Journal(out, fingerprint, resume=resume), workers, fits, progress)
+    share = settings.false_alarm / (len(cases) * len(engines))
+    results = []
+    for case in cases:
+        studies = [Study(case.name, copies[case.name], engine, settings) for engine in engines]
+        checks = [driver.check(study, quantities[case.name].names, share) for study in studies]
+        results.append(_case_result(case, checks, quantities[case.name], data[case.name]))
+    used = settings.record(
+        samplers=tuple(engine.name for engine in engines),
+        fits=fits,
+        **dict.fromkeys(("evidence_tolerance", "max_samples", "particles", "runs", "max_runs")),
+    )
+    return result_of(results, used, command, start)
+
+
+@dataclass(frozen=True)
+class _Driver:
+    journal: Journal
+    workers: Workers
+    fits: int
+    progress: Progress
+
+    def check(self, study: Study, names: Sequence[str], false_alarm: float) -> Check:
+        settings = study.settings
+        draws = settings.chains * settings.samples
+        test = RankTest(names, study.engine.name, settings.tolerance, false_alarm, draws)
+        return test.judge(partial(self._stage, study), self.fits, study.seed_of)
+
+    def _stage(self, study: Study, stage: int) -> Iterator[Ranked | str]:
+        tasks = (
+            Task(
+                (study.name, study.engine.name, str(stage), str(first)),
+                partial(study.fits, stage, self._numbers(first)),
+            )
+            for first in range(0, self.fits, FITS_PER_TASK)
+        )
+        label = f"{study.name}, {study.engine.name}"
+        purpose = "more fits, to confirm a rejection" if stage else "fits, after compiling"
+        self.progress(f"{label}: {self.fits:,} {purpose}")
+        done, shown = 0, time.monotonic()
+        for task, found in self.journal.run(self.workers, tasks, tuple[Ranked | str, ...]):
+            size = len(self._numbers(int(task.key[-1])))
+            yield from [found.message] * size if isinstance(found, Crash) else found
+            done += size
+            if done == self.fits or time.monotonic() - shown > _SECONDS_BETWEEN_LINES:
+                self.progress(f"[{done}/{self.fits}] {label}")
+                shown = time.monotonic()
+
+    def _numbers(self, first: int) -> range:
+        return range(first, min(first + FITS_PER_TASK, self.fits))
+
+
+def _case_result(case: Case, checks: list[Check], quantities: Quantities, data: str) -> CaseResult:
+    left_out = (
+        f"Deterministics are ranked up to {MAX_DERIVED} values in all, and only if they hold no "
+        f"random draw of their own. Left out: {', '.join(quantities.left_out)}."
+    )
+    return CaseResult(
+        name=case.name,
+        verdict=worst(check.verdict for check in checks),
+        checks=tuple(checks),
+        title=case.title,
+        math=tuple(getattr(case.reference, "math", ())),
+        reference=_REFERENCE,
+        scope=_SCOPE,
+        notes=(left_out,) if quantities.left_out else (),
+        data_hash=data,
+    )
