@@ -1,0 +1,114 @@
+"""The pytest plugin: suites as parametrised tests, and one false-alarm budget for the test run.
+
+pytest loads this wherever bayestwin is installed. What is heavy waits for a marked test.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from bayestwin.budget import FALSE_ALARM, Account, charged_to
+
+_CASE = "bayestwin_case"
+_USAGE = f"@pytest.mark.bayestwin(TARGET, ...) goes with a test that takes `{_CASE}`"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("bayestwin").addoption
+    add("--bayestwin-seed", type=int, default=0, metavar="N", help="The assertions' seed (0).")
+    add(
+        "--bayestwin-false-alarm",
+        type=float,
+        default=FALSE_ALARM,
+        metavar="P",
+        help=f"The chance that any assertion in the run fails on right results ({FALSE_ALARM:g}).",
+    )
+    add("--bayestwin-out", metavar="DIR", help="Write each assertion's report in a folder here.")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        f"bayestwin(*targets, **options): run the test on each case of the targets, as `{_CASE}`",
+    )
+    if not 0 < (budget := config.getoption("bayestwin_false_alarm")) <= 0.05:
+        raise pytest.UsageError(f"--bayestwin-false-alarm must lie in (0, 0.05], not {budget}")
+    if (seed := config.getoption("bayestwin_seed")) < 0:
+        raise pytest.UsageError(f"--bayestwin-seed must be at least 0, not {seed}")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    marker = metafunc.definition.get_closest_marker("bayestwin")
+    if marker is None and _CASE not in metafunc.fixturenames:
+        return
+    if marker is None or not marker.args or _CASE not in metafunc.fixturenames:
+        pytest.fail(f"{metafunc.definition.name}: {_USAGE}", pytrace=False)
+    from bayestwin.errors import InputError
+    from bayestwin.targets import cases_from
+
+    folders = metafunc.definition.path.parent, metafunc.config.rootpath
+    lists = (each if isinstance(each, list | tuple) else [each] for each in marker.args)
+    targets = [_located(target, folders) for each in lists for target in each]
+    options = dict(marker.kwargs)
+    own = {name: options.pop(name, None) for name in ("reference", "model", "mapping")}
+    own["model"] = _located(own["model"], folders)
+    options["data"] = _located(options.get("data"), folders)
+    try:
+        cases = cases_from(targets, options=options, **own)
+    except InputError as error:
+        problem = f"{metafunc.definition.name}: {error}"
+    else:
+        return metafunc.parametrize(_CASE, cases, ids=[case.name for case in cases])
+    pytest.fail(problem, pytrace=False)
+
+
+# The older kind of wrapper, as this must load under whichever pytest a user has.
+@pytest.hookimpl(hookwrapper=True)
+def pytest_collection() -> Iterator[None]:
+    with charged_to(Account(false_alarm=None)):
+        yield
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Iterator[None]:
+    """Any test may assert, so each gets an equal part.
+
+    Each xdist worker collects every test, so all reach the same parts without a word between them.
+    """
+    option = item.config.getoption
+    part = option("bayestwin_false_alarm") / max(len(item.session.items), 1)
+    seed, out = option("bayestwin_seed"), option("bayestwin_out")
+    test = _address(item)
+    # Run alone, the test would get the whole budget, so its command names its part.
+    command = ["pytest", test, f"--bayestwin-seed={seed}", f"--bayestwin-false-alarm={part!r}"]
+    folder = item.config.invocation_params.dir / out / _folder_name(test) if out else None
+    with charged_to(Account(false_alarm=part, seed=seed, command=shlex.join(command), out=folder)):
+        yield
+
+
+def _located(target: Any, folders: tuple[Path, ...]) -> Any:
+    """A file is sought beside the test and then at the root, wherever pytest was started."""
+    if isinstance(target, os.PathLike) or (isinstance(target, str) and Path(target).suffix):
+        return next((f / target for f in folders if (f / target).is_file()), target)
+    return target
+
+
+def _address(item: pytest.Item) -> str:
+    """The node id as it is typed: from the folder of the run, and without xdist's group."""
+    path, separator, _ = item.config.cwd_relative_nodeid(item.nodeid).partition("::")
+    if not separator or item.parent is None:
+        return path
+    return "::".join([path, *item.parent.nodeid.split("::")[1:], item.name])
+
+
+def _folder_name(test: str) -> str:
+    readable = re.sub(r"[^A-Za-z0-9_]+", "-", test).strip("-")[-100:]
+    return f"{readable}-{zlib.crc32(test.encode(errors='replace')):08x}"

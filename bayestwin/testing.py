@@ -1,0 +1,129 @@
+"""Assertions for tests. Those of one test run share a false-alarm budget of 1e-4.
+
+Each takes the arguments of `bayestwin.validate`, and returns its result if that is a pass.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from bayestwin.budget import current_account
+from bayestwin.errors import InputError
+from bayestwin.reports.wording import explanation, is_known, label, marked
+from bayestwin.results.records import CaseResult, Check, CheckKind, Result
+from bayestwin.results.verdict import Verdict, worst
+
+__all__ = [
+    "Inconclusive",
+    "KnownFailure",
+    "assert_evidence",
+    "assert_identity",
+    "assert_posterior",
+    "assert_valid",
+]
+
+__tracebackhide__ = True
+
+
+class Inconclusive(AssertionError):
+    """Nothing failed, but an error as large as the tolerance is not ruled out."""
+
+
+class KnownFailure(UserWarning):
+    """A check did not pass, and its case had declared that it would not."""
+
+
+def assert_valid(target: Any, reference: Any = None, **options: Any) -> Result:
+    """Every check that `validate` runs on the target passes."""
+    return _asserted(None, target, reference, options)
+
+
+def assert_posterior(target: Any = None, reference: Any = None, **options: Any) -> Result:
+    """|mean − exact| < T·sd and |sd/exact − 1| < T/2 for each parameter, with T the `tolerance`.
+
+    The draws come from `sampler`, or are given as `draws`. A model that differs from its
+    reference by a constant passes, as its posterior is right.
+    """
+    return _asserted("posterior", target, reference, {"evidence": "none", **options})
+
+
+def assert_evidence(target: Any = None, reference: Any = None, **options: Any) -> Result:
+    """|log Ẑ − log Z| < `evidence_tolerance`, in nats.
+
+    The estimate comes from the engine `evidence`, or is given as `log_evidence=(estimate, se)`.
+    """
+    return _asserted("evidence", target, reference, {"sampler": "none", **options})
+
+
+def assert_identity(target: Any, reference: Any = None, **options: Any) -> Result:
+    """log p(θ, D) − log p(θ | D) = log p(D) to rounding, in the bulk and the tails. No sampling."""
+    engines = {"sampler": "none", "evidence": "none"}
+    return _asserted("identity", target, reference, {**engines, **options})
+
+
+def _asserted(
+    kind: CheckKind | None, target: Any, reference: Any, options: dict[str, Any]
+) -> Result:
+    if target is None and reference is None:
+        raise InputError("an assertion needs a target or a reference")
+    result = _validated(target, reference, options)
+    verdicts: list[Verdict] = []
+    lines = []
+    for case in result.cases:
+        verdict, checks = _outcome(case, kind)
+        verdicts.append(verdict)
+        lines += [_line(case, check) for check in checks]
+        if verdict != "pass" and not checks:
+            lines.append(f"{marked(verdict)} {case.name}: {' '.join(case.notes)}")
+        for check in filter(is_known, case.checks):
+            warnings.warn(_line(case, check), KnownFailure, stacklevel=3)
+    if (verdict := worst(verdicts)) == "pass":
+        return result
+    lines += [f"Reproduce: {result.command}"] if result.command else []
+    raise (Inconclusive if verdict == "inconclusive" else AssertionError)("\n".join(lines))
+
+
+def _validated(target: Any, reference: Any, options: dict[str, Any]) -> Result:
+    if "false_alarm" in options:
+        raise InputError("assertions share the run's budget; set it with --bayestwin-false-alarm")
+    from bayestwin.validating import validate
+
+    account = current_account()
+    share = account.spend()
+    # `validate` gives its budget once to what is supplied, and again to the engines.
+    if _any_given(options, ("draws", "log_evidence")) and _any_given(
+        options, ("sampler", "evidence")
+    ):
+        share /= 2
+    defaults: dict[str, Any] = {"seed": account.seed, "command": account.command, "progress": False}
+    if account.out:
+        defaults["out"] = account.out / str(account.assertions)
+    return validate(target, reference, false_alarm=share, **defaults | options)
+
+
+def _any_given(options: dict[str, Any], names: Sequence[str]) -> bool:
+    values = (options.get(name) for name in names)
+    return any(v is not None and not (isinstance(v, str) and v == "none") for v in values)
+
+
+def _outcome(case: CaseResult, kind: CheckKind | None) -> tuple[Verdict, list[Check]]:
+    """The case's verdict on what is asserted, and the checks that stand in the way of a pass."""
+    against = [check for check in case.checks if check.verdict != "pass" and not is_known(check)]
+    if kind is None:
+        return case.verdict, against
+    counted = [c for c in against if not (kind == "posterior" and _is_constant_gap(c))]
+    if not any(c.kind == kind or c.verdict == "error" for c in case.checks):
+        raise InputError(" ".join([f"{case.name}: no {kind} check was run.", *case.notes]))
+    if len(counted) == len(against):
+        return case.verdict, counted
+    return worst(["pass", *(check.verdict for check in counted)]), counted
+
+
+def _is_constant_gap(check: Check) -> bool:
+    return check.kind == "identity" and check.blame == "evidence-constant"
+
+
+def _line(case: CaseResult, check: Check) -> str:
+    return f"{marked(check.verdict)} {case.name}, {label(check)}: {explanation(check)}"
