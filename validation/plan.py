@@ -25,7 +25,7 @@ from bayestwin.validation.twins import Twin
 from bayestwin.validation.workers import Crash, Task
 
 DEFAULT_SAMPLER = "nutpie"
-DEFAULT_EVIDENCE = "pymc-imh"
+DEFAULT_EVIDENCE = "smc"
 _EXACT_SCOPE = (
     "A pass shows that model and reference agree and that the engines reproduce them, "
     "on these data and at these settings."
