@@ -106,16 +106,10 @@ def _claim(kind: CheckKind, passed: list[Check]) -> tuple[int, str]:
                 f"Errors in a mean above {bound(mean)} {_BOUNDED[kind]}, "
                 f"and in a scale above {percent_bound(scale)}"
             )
-    if kind == "evidence":
-        distances = [
-            max(abs(end - check.reference) for end in check.interval)
-            for check in passed
-            if check.interval is not None and check.reference is not None
-        ]
-        if distances:
-            return len(distances), (
-                f"A log evidence more than {bound(max(distances))} nats from the reference's value"
-            )
+    if distances := [c.evidence_bound for c in passed if c.evidence_bound is not None]:
+        return len(distances), (
+            f"A log evidence more than {bound(max(distances))} nats from the reference's value"
+        )
     return 0, ""
 
 

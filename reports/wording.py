@@ -1,7 +1,7 @@
 """What a check's record says, in words."""
 
 from bayestwin.reports.text import amount, bound, number, percent_bound, resolved, with_error
-from bayestwin.results.records import Blame, Check, CheckKind
+from bayestwin.results.records import Check, CheckKind
 
 MARKS = {"pass": "✓", "fail": "✗", "inconclusive": "?", "error": "!", "known": "◇"}
 
@@ -12,17 +12,6 @@ KINDS: dict[CheckKind, str] = {
     "predictive": "predictive",
     "evidence": "evidence",
     "sbc": "SBC",
-}
-
-_BLAME: dict[Blame, str] = {
-    "engine": "The engine is at fault.",
-    "model-or-reference": "The model and the reference disagree; either could be the wrong one.",
-    "evidence-constant": (
-        "The model and the reference differ by a constant: the posterior is right and the "
-        "evidence is wrong."
-    ),
-    "predictive": "The fault lies in the predictive distribution.",
-    "unknown": "These checks cannot say where the fault lies.",
 }
 
 
@@ -44,15 +33,12 @@ def label(check: Check) -> str:
 
 
 def remarks(check: Check) -> list[str]:
-    """What follows the message: the blame, and what the case expected."""
-    said = [_BLAME[check.blame]] if check.blame else []
+    """What follows the message: what the case expected."""
     if is_known(check):
-        said.append(
-            f"Known, and left out of the verdict (its own is {check.verdict}): {check.known}"
-        )
-    elif check.known is not None:
-        said.append(f"It passed, though it was expected not to: {check.known}")
-    return said
+        return [f"Known, and left out of the verdict (its own is {check.verdict}): {check.known}"]
+    return (
+        [] if check.known is None else [f"It passed, though it was expected not to: {check.known}"]
+    )
 
 
 def explanation(check: Check) -> str:
@@ -96,7 +82,7 @@ def measurements(check: Check) -> list[tuple[str, str]]:
             found.append((name, number(value, spec)))
     if check.ess_per_second is not None:
         found.append(("ESS per second", amount(check.ess_per_second)))
-    if bounds := _bounds(check):
+    if check.verdict != "pass" and (bounds := _bounds(check)):
         found.append(("Errors not ruled out", ", ".join(bounds)))
     if check.estimate is not None:
         found.append(("Log evidence", with_error(check.estimate, check.se)))

@@ -106,7 +106,7 @@ def failed_posterior(engine="nutpie", **changes):
     record = posterior(
         engine,
         verdict="fail",
-        message="lam: sd 5.1% too small (±0.9%)",
+        message="lam: sd 5.1% too small (±0.9%). The engine is at fault",
         blame="engine",
         stages=(stage(rejected=True), stage(9001, rejected=True)),
         scale_bound=0.069,
@@ -126,6 +126,7 @@ def evidence(engine="smc", **changes):
         se=0.04,
         reference=-64.35,
         interval=(-64.437, -64.183),
+        evidence_bound=0.2,
         runs=(-64.40, -64.22, -64.35, -64.28),
     )
     return replace(record, **changes)

@@ -109,12 +109,14 @@ class Check:
     unmixed_fits: int | None = None
     divergent_fits: int | None = None
     # Evidence, in nats: `interval` is the 95% interval and `runs` holds each run's own estimate.
+    # `evidence_bound` is the largest error that is not ruled out.
     estimate: float | None = None
     se: float | None = None
     reference: float | None = None
     reference_se: float | None = None
     interval: tuple[float, float] | None = None
     runs: Floats = ()
+    evidence_bound: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -37,4 +37,4 @@ def test_a_run_that_showed_nothing_is_not_green(result):
 
 def test_text_stays_text_without_what_xml_cannot_hold():
     xml = render_junit(sample.awkward_result(sample.AWKWARD + "\x00\x1b\ud800\uffff"))
-    assert fromstring(xml.encode()).find(".//failure").text.startswith(sample.AWKWARD + " ")
+    assert fromstring(xml.encode()).find(".//failure").text == sample.AWKWARD

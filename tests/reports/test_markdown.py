@@ -15,7 +15,7 @@ def structure(tokens):
 def test_the_verdict_comes_first_and_failures_say_why():
     text = render_markdown(sample.mixed_result())
     assert text.startswith("# bayestwin: ✗ fail")
-    assert "sd 5.1% too small (±0.9%) — The engine is at fault." in text
+    assert "sd 5.1% too small (±0.9%). The engine is at fault" in text
 
 
 def test_text_stays_text():

@@ -21,8 +21,8 @@ def test_the_claim_is_the_weakest_bound_among_passes():
     assert "2 of 4" in text
 
 
-def test_the_evidence_claim_reaches_the_far_end_of_the_interval():
-    assert "0.75 nats" in claims(sample.evidence(reference=-10.0, interval=(-10.75, -9.875)))
+def test_the_evidence_claim_is_the_weakest_bound_rounded_up():
+    assert "0.75 nats" in claims(sample.evidence(), sample.evidence(evidence_bound=0.741))
 
 
 @pytest.mark.parametrize("verdict", ["fail", "inconclusive", "error"])

@@ -14,7 +14,7 @@ def printed(result):
 
 def test_failures_are_explained_and_the_verdict_comes_last():
     text = printed(sample.mixed_result())
-    assert "lam: sd 5.1% too small (±0.9%) — The engine is at fault." in text
+    assert "lam: sd 5.1% too small (±0.9%). The engine is at fault" in text
     assert "the centred form is a funnel" in text
     assert text.splitlines()[-1].startswith("Verdict: ✗ fail")
 
