@@ -34,6 +34,12 @@ def model_probabilities(log_evidences: ArrayLike, prior_weights: ArrayLike | Non
     return np.exp(log_model_probabilities(log_evidences, prior_weights))
 
 
+def probability_errors(probabilities: Array, se: ArrayLike) -> Array:
+    """From the errors of independent log evidences, by ∂Pᵢ/∂log Zⱼ = Pᵢ(δᵢⱼ − Pⱼ)."""
+    slopes = np.eye(len(probabilities)) - probabilities
+    return probabilities * np.linalg.norm(slopes * np.asarray(se), axis=1)
+
+
 def log_prior_weights(prior_weights: ArrayLike | None, models: int) -> Array:
     weights = np.ones(models) if prior_weights is None else vector("prior_weights", prior_weights)
     if len(weights) != models:

@@ -35,7 +35,8 @@ class BatchedDensity:
     def __init__(self, model: pm.Model) -> None:
         refuse_discrete(model)
         self.model = model
-        self.shapes = _value_shapes(model)
+        names = [variable.name for variable in model.value_vars]
+        self.shapes = dict(zip(names, _shapes_of(_unconstrained(model)), strict=True))
         ends = np.cumsum([prod(shape) for shape in self.shapes.values()]).tolist()
         self.columns = dict(zip(self.shapes, map(slice, [0, *ends], ends), strict=False))
         self.size: int = ends[-1]
@@ -52,6 +53,9 @@ class BatchedDensity:
             np.where(finite & np.isfinite(prior), prior - self.prior.mass.log, -np.inf),
             np.where(finite & np.isfinite(likelihood), likelihood, -np.inf),
         )
+
+    def log_prior(self, U: np.ndarray) -> np.ndarray:
+        return self.log_prior_and_likelihood(U)[0]
 
     def log_joint(self, U: np.ndarray) -> np.ndarray:
         return np.add(*self.log_prior_and_likelihood(U))
@@ -76,15 +80,9 @@ class BatchedDensity:
         ]
         shapes = tuple(np.shape(values[rv.name])[1:] for rv in self.model.free_RVs)
         point, parts = _point_and_parts(shapes, self.model.free_RVs)
-        forward = [
-            rv
-            if (to := self.model.rvs_to_transforms.get(rv)) is None
-            else to.forward(rv, *rv.owner.inputs)
-            for rv in self.model.free_RVs
-        ]
         given = dict(zip(self.model.free_RVs, parts, strict=True))
         given |= {rv: self.model.rvs_to_values[rv] for rv in self.model.observed_RVs}
-        joined = pt.concatenate([u.ravel() for u in forward])
+        joined = pt.concatenate([u.ravel() for u in _unconstrained(self.model)])
         graph = _with_data_fixed([replaced(joined, given)])
         return Batched(point, graph)(np.hstack(flat).astype(float))[0]
 
@@ -97,6 +95,12 @@ class BatchedDensity:
         coords, dims = coords_and_dims_for_inferencedata(self.model)
         arrays = {name: x.reshape(*U.shape[:2], *x.shape[1:]) for name, x in values.items()}
         return dict_to_dataset(arrays, coords=coords, dims=dims, check_conventions=False)
+
+    @cached_property
+    def variable_shapes(self) -> dict[str, tuple[int, ...]]:
+        """Of the free variables themselves, where `shapes` are of their unconstrained forms."""
+        free = self.model.free_RVs
+        return dict(zip((rv.name for rv in free), _shapes_of(free), strict=True))
 
     @cached_property
     def prior(self) -> Prior:
@@ -139,15 +143,18 @@ class BatchedDensity:
         return Batched(point, _with_data_fixed(graph_replace(outputs, given, strict=False)))
 
 
-def _value_shapes(model: pm.Model) -> dict[str, tuple[int, ...]]:
-    shapes = []
-    for rv in model.free_RVs:
-        transform = model.rvs_to_transforms.get(rv)
-        value = rv if transform is None else transform.forward(rv, *rv.owner.inputs)
-        shapes.append(pt.as_tensor(value, allow_xtensor_conversion=True).shape)
+def _unconstrained(model: pm.Model) -> list[Any]:
+    return [
+        rv if (to := model.rvs_to_transforms.get(rv)) is None else to.forward(rv, *rv.owner.inputs)
+        for rv in model.free_RVs
+    ]
+
+
+def _shapes_of(variables: list[Any]) -> list[tuple[int, ...]]:
+    shapes = [pt.as_tensor(v, allow_xtensor_conversion=True).shape for v in variables]
     with np.errstate(all="ignore"):
         sizes = Steps([], simplified(shapes, "fast_compile", "ShapeOpt", "canonicalize"))()
-    return {v.name: tuple(s.tolist()) for v, s in zip(model.value_vars, sizes, strict=True)}
+    return [tuple(size.tolist()) for size in sizes]
 
 
 def _point_and_parts(shapes: tuple[tuple[int, ...], ...], like: list[Any]) -> tuple[Any, list[Any]]:

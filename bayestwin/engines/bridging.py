@@ -12,7 +12,7 @@ from bayestwin.engines.proposal import Proposal
 
 LogDensity = Callable[[np.ndarray], np.ndarray]
 
-_BLOCK = 4096
+_BLOCK, _NOTICED_SHARE = 4096, 0.005
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Bridge:
 
     `terms` are those of the two sums of each half, over their means. `importance` is the estimate
     from the proposal's draws alone, which holds even if the draws are of some other density.
+    `outside` is the share of the proposal's draws at which the density is zero.
     """
 
     log_evidence: float
@@ -28,12 +29,23 @@ class Bridge:
     terms: tuple[np.ndarray, ...]
     importance: float
     importance_se: float
-    modes: int
+    outside: float
 
     @property
-    def pareto_k(self) -> float:
-        """The largest shape of a generalised Pareto fitted to the upper tail of the terms."""
-        return max(map(_pareto_k, self.terms))
+    def is_consistent(self) -> bool:
+        """Whether the draws pass for draws of the density."""
+        noise = np.hypot(self.se, self.importance_se)
+        return bool(abs(self.log_evidence - self.importance) <= 4 * noise)
+
+    @property
+    def pareto_k(self) -> float | None:
+        """The largest shape of a generalised Pareto fitted to the upper tail of a sum's terms.
+
+        Terms that are all but equal can have any shape, so a sum counts only if one of its terms
+        could move the estimate. None if no sum counts.
+        """
+        uneven = (t for t in self.terms if t.max() > max(_NOTICED_SHARE * len(t), 5))
+        return max(map(_pareto_k, uneven), default=None)
 
 
 def bridge_from(
@@ -54,7 +66,7 @@ def bridge_from(
     if log_p is None:
         log_p = log_density(U.reshape(-1, size)).reshape(chains, draws)
     halves = slice(0, draws // 2), slice(draws // 2, None)
-    estimates, variances, terms, weights, modes = [], [], [], [], 1
+    estimates, variances, terms, weights = [], [], [], []
     with np.errstate(all="ignore"):
         for fitted, held in (halves, halves[::-1]):
             q = Proposal(U[:, fitted].reshape(-1, size))
@@ -67,13 +79,13 @@ def bridge_from(
             variances.append(above.var() / above.size + below.var() / worth)
             terms += [above, below.ravel()]
             weights.append(proposed)
-            modes = max(modes, q.modes)
         pooled = np.concatenate(weights)
         importance = float(np.logaddexp.reduce(pooled) - np.log(len(pooled)))
         importance_se = float(np.exp(pooled - importance).std() / np.sqrt(len(pooled)))
     # The halves are not quite independent, as each shapes the other's proposal.
     se = float(np.sqrt(1.25 * sum(variances)) / 2)
-    return Bridge(float(np.mean(estimates)), se, tuple(terms), importance, importance_se, modes)
+    outside = float(np.isinf(pooled).mean())
+    return Bridge(float(np.mean(estimates)), se, tuple(terms), importance, importance_se, outside)
 
 
 def _log_weights(

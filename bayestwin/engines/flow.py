@@ -1,7 +1,7 @@
 """An invertible map, fitted to draws, under which they look like a spherical Student-t.
 
-It has three kinds of layer: `Whiten` for correlation, `Bend` for funnels and bananas, and `Stretch`
-for skew and long tails. A poor fit makes the estimates that use it noisier, never wrong.
+Its layers are `Whiten` for correlation, `Bend` for funnels and bananas, `Stretch` for skew and long
+tails, and `Widen` for room to move. A poor fit makes the estimates that use it noisier.
 """
 
 from __future__ import annotations
@@ -71,6 +71,10 @@ class Bend:
             location = np.linalg.solve(gram, ((weight * x).T @ F)[..., None])[..., 0].T
             squares = np.minimum((x - F @ location) ** 2 * precision, _FAR**2)
             log_scale += project @ (squares - 1) / 2
+        others, worth = np.arange(x.shape[1]) != pivot, len(x) / 2
+        # Without this the noise of a bend in many columns costs more than the bend gains.
+        for row, noise in ((log_scale[1], 0.5 / worth), (log_scale[2], 0.25 / worth)):
+            row[others] = (common := row[others].mean()) + _shrunk(row[others] - common, noise)
         location[:, pivot] = log_scale[:, pivot] = 0
         return cls(pivot, location, log_scale)
 
@@ -84,6 +88,13 @@ class Bend:
 
     def _log_det(self, F: np.ndarray) -> np.ndarray:
         return F @ -self.log_scale.sum(axis=1)
+
+
+def _shrunk(estimates: np.ndarray, noise: float) -> np.ndarray:
+    """James–Stein, for estimates that each have the variance `noise`."""
+    return estimates * max(
+        1 - noise * max(len(estimates) - 2, 0) / (estimates @ estimates + 1e-300), 0
+    )
 
 
 def _features(h: np.ndarray) -> np.ndarray:
@@ -139,7 +150,21 @@ class Stretch:
         return rows, np.einsum("ij->i", (1 - power) * log_size - np.log(scale))
 
 
-Layer = Whiten | Bend | Stretch
+@dataclass(frozen=True)
+class Widen:
+    """x = z + (factor − 1)(z·axis)·axis, for a unit vector `axis`."""
+
+    axis: np.ndarray
+    factor: float
+
+    def forward(self, x: np.ndarray) -> Mapped:
+        return x + np.outer(x @ self.axis, (1 / self.factor - 1) * self.axis), -np.log(self.factor)
+
+    def inverse(self, z: np.ndarray) -> Mapped:
+        return z + np.outer(z @ self.axis, (self.factor - 1) * self.axis), -np.log(self.factor)
+
+
+Layer = Whiten | Bend | Stretch | Widen
 
 
 def fit_layers(x: np.ndarray) -> tuple[list[Layer], np.ndarray]:
@@ -154,7 +179,7 @@ def fit_layers(x: np.ndarray) -> tuple[list[Layer], np.ndarray]:
         z = whiten.forward(x)[0]
         gains = _bending_gains((x - moments[0]) / moments[1], z)
         gains[used] = 0
-        if len(used) == _MOST_BENDS or gains.max() < 0.02 + 3 * (size + 2) / worth:
+        if len(used) == _MOST_BENDS or gains.max() < 0.02 + (size + 3 * size**0.5) / worth:
             break
         used.append(int(gains.argmax()))
         whiten = Whiten.of(*moments, first=used[-1])

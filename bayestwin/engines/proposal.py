@@ -8,11 +8,12 @@ from math import lgamma, log, pi
 import numpy as np
 from scipy import special
 
-from bayestwin.engines.flow import Layer, fit_layers
+from bayestwin.engines.flow import Layer, Widen, fit_layers
 
 _MOST_MODES, _BINS = 12, 40
 # A valley is this many times thinner than the peaks on both sides. Noise alone reaches about 3.
 _VALLEY = 5.0
+_ROOM = 1.4
 _DEGREES = np.geomspace(1e4, 1, 60)
 _LOG_RADIUS_VARIANCES = special.polygamma(1, _DEGREES / 2)
 
@@ -27,7 +28,7 @@ class _Mode:
     log_constant: float
 
     @classmethod
-    def fit(cls, U: np.ndarray, weight: float) -> _Mode:
+    def fit(cls, U: np.ndarray, weight: float, pull: np.ndarray | None) -> _Mode:
         layers, z = fit_layers(U)
         d = U.shape[1]
         # For a t, log |z|² is a difference of two log χ² variables, whose moments give df.
@@ -40,6 +41,9 @@ class _Mode:
         else:
             expected = log(df) + special.digamma(d / 2) - special.digamma(df / 2)
             scale = float(np.exp((log_radii.mean() - expected) / 2))
+        if pull is not None:
+            axis = (pull.argsort().argsort() - (len(U) - 1) / 2) @ np.clip(z, -4, 4)
+            layers.append(Widen(axis / (np.linalg.norm(axis) + 1e-300), _ROOM))
         constant = lgamma((df + d) / 2) - lgamma(df / 2) - d * log(scale * (df * pi) ** 0.5)
         return cls(layers, scale, df, constant + log(weight))
 
@@ -80,13 +84,20 @@ class Located:
 
 
 class Proposal:
-    """q(u) = Σₖ wₖ qₖ(u), and moves that are reversible with respect to it."""
+    """q(u) = Σₖ wₖ qₖ(u), and moves that are reversible with respect to it.
 
-    def __init__(self, U: np.ndarray) -> None:
+    q is made wider in the direction in which `pull`, a value for each draw, rises. Tempering drags
+    particles up the likelihood, and a q that only copied them would let them fall behind.
+    """
+
+    def __init__(self, U: np.ndarray, pull: np.ndarray | None = None) -> None:
         groups = _separate(U)
         self.size: int = U.shape[1]
         self._weights = np.array([len(group) / len(U) for group in groups])
-        self._modes = [_Mode.fit(*each) for each in zip(groups, self._weights, strict=True)]
+        self._modes = [
+            _Mode.fit(U[rows], len(rows) / len(U), None if pull is None else pull[rows])
+            for rows in groups
+        ]
         self._dfs = np.array([mode.df for mode in self._modes])
 
     @property
@@ -138,11 +149,11 @@ def _squares(z: np.ndarray) -> np.ndarray:
 
 
 def _separate(U: np.ndarray) -> list[np.ndarray]:
-    """Cut the draws wherever some column has a deep valley between two peaks."""
-    waiting, whole = [U], []
+    """The rows of each mode: cut wherever some column has a deep valley between two peaks."""
+    waiting, whole = [np.arange(len(U))], []
     while waiting:
         group = waiting.pop(0)
-        below = _cut(group) if len(waiting) + len(whole) + 1 < _MOST_MODES else None
+        below = _cut(U[group]) if len(waiting) + len(whole) + 1 < _MOST_MODES else None
         if below is None:
             whole.append(group)
         else:

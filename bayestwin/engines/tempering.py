@@ -16,14 +16,16 @@ from bayestwin.errors import InputError
 # Moves go on until so little is left of where the particles began a stage, and the last stage.
 _MEMORY, _LAST_MEMORY = 0.3, 0.03
 _MOST_MOVES, _MOST_STAGES, _MOST_PRIOR_BATCHES = 60, 2000, 200
-_ACCEPTANCE = 0.3
+_MOST_NUMBERS = 20_000_000
+_ACCEPTANCE, _LAST_ROUNDS = 0.3, 4
 
 
 @dataclass(frozen=True)
 class Run:
     """`bridge` starts from the final particles. `tempered` is the product of the stages' ratios.
 
-    The run is `mixed` if the moves of the last stage made the particles forget their start.
+    It has `settled` if the last moves made the particles forget their start, and the bridge finds
+    them to be of the posterior.
     """
 
     particles: np.ndarray
@@ -31,15 +33,14 @@ class Run:
     tempered: float
     stages: int
     evaluations: int
-    mixed: bool
+    settled: bool
 
 
 def run_smc(
     density: BatchedDensity, particles: int, rng: np.random.Generator, threshold: float = 0.5
 ) -> Run:
     """Each step in β keeps the share `threshold` of the effective sample size."""
-    if particles < (least := least_particles(density.size)):
-        raise InputError(f"{density.size} parameters need at least {least} particles")
+    check_particles(particles, density.size)
     if not 0 < threshold < 1:
         raise InputError(f"threshold must lie between 0 and 1, not {threshold}")
     with np.errstate(all="ignore"):
@@ -54,20 +55,25 @@ def run_smc(
             beta = 1.0 if step == 1 - beta else beta + step
             population.resample(step)
             mixed = population.move(beta, _MEMORY if beta < 1 else _LAST_MEMORY)
-    bridge = bridge_from(
-        population.U[None],
-        density.log_joint,
-        rng,
-        proposals=max(2 * particles, population.evaluations // 3),
-        log_p=(population.prior + population.likelihood)[None],
-        in_chains=False,
-    )
+        for rounds_left in reversed(range(_LAST_ROUNDS)):
+            bridge = population.bridge()
+            if bridge.is_consistent or not rounds_left:
+                break
+            mixed = population.move(1.0, _LAST_MEMORY)
     # Copies of one particle lie side by side, which would pass for autocorrelation.
     U = rng.permutation(population.U)
-    return Run(U, bridge, population.log_evidence, stages, population.evaluations, mixed)
+    settled = mixed and bridge.is_consistent
+    return Run(U, bridge, population.log_evidence, stages, population.evaluations, settled)
 
 
-def least_particles(size: int) -> int:
+def check_particles(particles: int, size: int) -> None:
+    if particles < (least := _least_particles(size)):
+        raise InputError(f"{size} parameters need at least {least} particles")
+    if particles * size > _MOST_NUMBERS:
+        raise InputError(f"particles times parameters is limited to {_MOST_NUMBERS:,}")
+
+
+def _least_particles(size: int) -> int:
     return max(50, 10 * size)
 
 
@@ -97,7 +103,7 @@ class _Population:
             batches.append((U[possible], prior[possible], likelihood[possible]))
             alive += int(possible.sum())
         self.evaluations = n * len(batches)
-        if alive < least_particles(density.size):
+        if alive < _least_particles(density.size):
             raise InputError(
                 f"the data are possible under only {alive} of {self.evaluations:,} draws from the "
                 "prior; check the observed values, and narrow the prior to what they allow"
@@ -115,11 +121,21 @@ class _Population:
         rows = total[:-1].searchsorted(marks)
         self.U, self.prior, self.likelihood = self.U[rows], self.prior[rows], self.likelihood[rows]
 
+    def bridge(self) -> Bridge:
+        return bridge_from(
+            self.U[None],
+            self._density.log_joint,
+            self._rng,
+            proposals=max(2 * self._n, self.evaluations // 3),
+            log_p=(self.prior + self.likelihood)[None],
+            in_chains=False,
+        )
+
     def move(self, beta: float, memory_left: float) -> bool:
         """Metropolis moves. Each half's proposal is fitted to the other half, to avoid a bias."""
         rng, n = self._rng, self._n
         halves = slice(0, n // 2), slice(n // 2, n)
-        proposals = [Proposal(self.U[half]) for half in reversed(halves)]
+        proposals = [Proposal(self.U[half], self.likelihood[half]) for half in reversed(halves)]
         # These hold views of U, so taking a move updates the population.
         now = [q.locate(self.U[half], rng) for q, half in zip(proposals, halves, strict=True)]
         memory = np.ones(n)

@@ -1,0 +1,123 @@
+"""Cases on which an evidence goes wrong: funnels, odd scales, vague priors, separate modes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayestwin import analytic
+from bayestwin.data import examples
+from bayestwin.validation.case import Case
+from bayestwin.validation.suites import quick
+from bayestwin.validation.suites.entry import Entry
+from bayestwin.validation.twins import twin_case
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+
+def _regression(name: str, width: int, rows: int = 100, centred: bool = True) -> Case:
+    rng = np.random.default_rng(width)
+    X = rng.normal(size=(rows, width))
+    data = {"X": X, "y": X @ rng.normal(size=width) + rng.normal(0, 0.5, rows)}
+    return twin_case(name, analytic.LinearRegression(), data, form={"centred": centred})
+
+
+def _stack_loss(name: str) -> Case:
+    table = examples.stack_loss().assign(Intercept=1.0)
+    terms = ["Intercept", "air", "water", "acid"]
+    data = {"X": table[terms].to_numpy(float), "y": table["loss"].to_numpy(float), "terms": terms}
+    return twin_case(name, analytic.LinearRegression(), data)
+
+
+def _far_data(name: str) -> Case:
+    return twin_case(name, analytic.Gaussian(), {"y": np.random.default_rng(1).normal(1000, 1, 30)})
+
+
+def _vague_gamma(name: str) -> Case:
+    return twin_case(name, analytic.Gaussian(g=0.001, h=0.001), {"y": quick.sleep_differences()})
+
+
+def _known_noise(name: str, prior_sd: float, noise_sd: float) -> Case:
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(20, 3))
+    y = X @ rng.normal(0, prior_sd, 3) + rng.normal(0, noise_sd, 20)
+    prior = analytic.RBFRegression(alpha=prior_sd**-2, sigma=noise_sd)
+    return twin_case(name, prior, {"X": X, "y": y})
+
+
+def _started_at_zero() -> pm.Model:
+    import pymc as pm
+
+    with pm.Model(model=None) as model:
+        w = pm.Normal("w", 0, 1, shape=1, initval=np.zeros(1))
+        pm.Normal("y", w, 0.5, observed=[2.0])
+    return model
+
+
+def _initval(name: str) -> Case:
+    return Case(name, _started_at_zero, analytic.RBFRegression(alpha=1, sigma=0.5).fit([[1]], [2]))
+
+
+def _two_modes(name: str) -> Case:
+    # A phase just above 0 with amplitude 2 is also a phase just below π with amplitude −2.
+    x = np.linspace(0, 12, 60)
+    y = 2 * np.sin(x + 0.03) + np.random.default_rng(2).normal(0, 0.4, len(x))
+    return twin_case(name, analytic.PhaseDetection(), {"x": x, "y": y})
+
+
+def _groups(name: str, centred: bool) -> Case:
+    rng = np.random.default_rng(36)
+    se = rng.uniform(2, 8, 36)
+    data = {"y": rng.normal(rng.normal(4, 3, 36), se), "se": se}
+    return twin_case(name, analytic.EightSchools(), data, form={"centred": centred})
+
+
+def _ours_alone(name: str, **shape: Any) -> Case:
+    note = "PyMC's kernels are left out, as one run of theirs takes minutes here."
+    return replace(_regression(name, **shape), evidence=("smc",), notes=(note,))
+
+
+ENTRIES = (
+    *(entry for entry in quick.ENTRIES if entry.name in ("sine-rbf", "wolf-dice")),
+    Entry("regression-2", "The lecture's regression: 2 terms", partial(_regression, width=2)),
+    Entry("regression-10", "The lecture's regression: 10 terms", partial(_regression, width=10)),
+    Entry("regression-30", "The lecture's regression: 30 terms", partial(_regression, width=30)),
+    Entry(
+        "regression-30-non-centred",
+        "The same 30 terms, without the prior's funnel",
+        partial(_regression, width=30, centred=False),
+    ),
+    Entry(
+        "regression-100",
+        "The lecture's regression: 100 terms on 300 rows",
+        partial(_ours_alone, width=100, rows=300),
+    ),
+    Entry("stack-loss-centred", "Brownlee's stack loss in its own units, centred", _stack_loss),
+    Entry("far-data", "A Gaussian whose data lie near 1,000, far out in the prior", _far_data),
+    Entry("initval", "A normal mean with initval=0", _initval),
+    Entry("vague-gamma", "Student's sleep differences under λ ~ Gamma(0.001, 0.001)", _vague_gamma),
+    Entry(
+        "tiny-scale",
+        "Three coefficients near 1e-8",
+        partial(_known_noise, prior_sd=1e-8, noise_sd=5e-9),
+    ),
+    Entry(
+        "huge-scale",
+        "Three coefficients near 1e8",
+        partial(_known_noise, prior_sd=1e8, noise_sd=5e7),
+    ),
+    Entry(
+        "sharp-likelihood",
+        "Noise of sd 0.001 under a prior of sd 1,000",
+        partial(_known_noise, prior_sd=1e3, noise_sd=1e-3),
+    ),
+    Entry("two-modes", "A sine whose phase has a mode at each end of its range", _two_modes),
+    Entry("groups-36", "36 group effects, centred", partial(_groups, centred=True)),
+    Entry(
+        "groups-36-non-centred", "36 group effects, non-centred", partial(_groups, centred=False)
+    ),
+)
