@@ -12,8 +12,8 @@ from scipy import linalg, special
 
 from ._input import Array
 
-# A linear relation that holds more tightly than this, in sds, is as good as exact.
-_THINNEST = 1e-4
+# An exact linear relation is blurred by this many sds, so that rounded draws do not breach it.
+_BLUR = 1e-2
 # The most points that shape the joint scores. All of them then centre and scale the result.
 _SHAPING_POINTS = 2**15
 _MOST_FOLDED = 10
@@ -110,14 +110,14 @@ class _Residuals:
     blur: Array
 
     @classmethod
-    def of(cls, X: Array, weights: Array) -> _Residuals:
+    def of(cls, X: Array, weights: Array, resolution: float) -> _Residuals:
         weights = weights / weights.sum()
         centre = weights @ X
         rows = (X - centre) * np.sqrt(weights)[:, None]
         sd = np.linalg.norm(rows, axis=0)
         # Noise stands in for what an exact relation leaves, so that only its breach shows.
         root = np.linalg.qr(np.vstack([rows / sd, 1e-9 * np.eye(len(sd))]), mode="r")
-        blur = _THINNEST * (np.abs(np.diag(root)) < _THINNEST)
+        blur = _BLUR * (np.abs(np.diag(root)) < resolution)
         root = np.linalg.qr(np.vstack([root, np.diag(blur)]), mode="r")
         root *= np.sign(np.diag(root))[:, None]
         matrix = linalg.solve_triangular(root, np.eye(len(sd))) / sd[:, None]
@@ -126,7 +126,8 @@ class _Residuals:
     def __call__(self, X: Array) -> Array:
         X = X - self.centre
         if self.blur.any():
-            X += self.blur * np.random.default_rng(X.shape).standard_normal(X.shape)
+            rng = np.random.default_rng(X.ravel()[:16].view(np.uint64))
+            X += self.blur * rng.standard_normal(X.shape)
         return X @ self.matrix
 
 
@@ -142,22 +143,26 @@ class JointScores:
     _steps: tuple[Any, ...]
 
     @classmethod
-    def of_points(cls, names: Sequence[str], X: Array, weights: Array) -> JointScores:
+    def of_points(
+        cls, names: Sequence[str], X: Array, weights: Array, resolution: float = 1e-7
+    ) -> JointScores:
+        """A linear relation that holds to `resolution` sds is taken to be exact."""
         few = np.random.default_rng(0).permutation(len(X))[:_SHAPING_POINTS]
         Z, w = X[few], weights[few] / weights[few].sum()
         # Without the outermost points, a regression is sound under any tails.
-        bulk = (np.abs(_scores(_tables(Z, w), Z)) < 3).all(axis=1)
-        steps: list[Any] = [_Residuals.of(Z[bulk], w[bulk])]
+        edge = max(3.0, -special.ndtri(0.02 / len(names)))
+        bulk = (np.abs(_scores(_tables(Z, w), Z)) < edge).all(axis=1)
+        steps: list[Any] = [_Residuals.of(Z[bulk], w[bulk], resolution)]
         steps.append(_tables(Z := steps[-1](Z), w))
         Z = _scores(steps[-1], Z)
         if len(names) <= _MOST_FOLDED:
             names = [*names, *(f"the spread of {name}" for name in names)]
             steps.append(_with_distances)
             Z = _with_distances(Z)
-        steps.append(_Residuals.of(Z, w))
+        steps.append(_Residuals.of(Z, w, resolution))
         steps.append(_tables(steps[-1](Z), w))
         unscaled = cls(tuple(names), tuple(steps))
-        return cls(tuple(names), (*steps, _Residuals.of(unscaled(X), weights)))
+        return cls(tuple(names), (*steps, _Residuals.of(unscaled(X), weights, resolution)))
 
     def __call__(self, X: Array) -> Array:
         """Parameters on the last axis become scores on the last axis."""

@@ -11,6 +11,7 @@ from bayestwin.errors import InputError, unknown_name
 from bayestwin.kinds import KINDS, problem
 from bayestwin.validation.case import Case, built
 from bayestwin.validation.model_file import load_cases, load_model
+from bayestwin.validation.references.given import with_given_reference
 from bayestwin.validation.settings import flag
 from bayestwin.validation.suites import CASES, SUITES, case_named, suite_named
 from bayestwin.validation.twins import twin_case
@@ -41,10 +42,12 @@ def cases_from(
     if reference is not None and len(cases) > 1:
         raise InputError("a reference goes with one model, not with several cases")
     return [
-        replace(
-            case,
-            reference=case.reference if reference is None else reference,
-            mapping={**case.mapping, **(mapping or {})},
+        with_given_reference(
+            replace(
+                case,
+                reference=case.reference if reference is None else reference,
+                mapping={**case.mapping, **(mapping or {})},
+            )
         )
         for case in cases.values()
     ]

@@ -23,7 +23,7 @@ class EightSchools:
         require_positive(mu_sd=self.mu_sd, tau_scale=self.tau_scale)
 
     def build(self, y: ArrayLike, se: ArrayLike) -> pm.Model:
-        """The model of `mu`, `tau` and `theta`, with the data in the containers `y_data` and `se`."""
+        """The model of `mu`, `tau` and `theta`, with the data in `y_data` and `se`."""
         y, se = numbers("y", y, ndim=1), numbers("se", se, ndim=1)
         if len(se) != len(y) or (se <= 0).any():
             raise ValueError(f"se must hold {len(y)} positive numbers, one for each y")

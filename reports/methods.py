@@ -31,10 +31,10 @@ def methods_paragraph(result: Result) -> str:
         fits = f" ({count(settings.fits, 'fit')})" if settings.fits else ""
         said.append(
             "Simulation-based calibration ranked prior draws among posterior draws refitted to "
-            f"data simulated from them{fits}, for parameters and the joint log likelihood. Draws "
-            "were thinned by their effective sample size, and ties were broken at random. Ranks "
-            "were tested for a shift, a change of scale and their ECDF, with a Bonferroni "
-            "correction."
+            f"data simulated from them{fits}, for the parameters, the log prior and the log "
+            "likelihood. Draws were thinned by their effective sample size, and ties were broken "
+            "at random. Ranks were tested for a shift, a change of scale and their ECDF, with a "
+            "Bonferroni correction."
         )
     if kinds & _STATISTICAL:
         said += _error_rates([check for check in checks if check.kind in _STATISTICAL], settings)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -15,17 +16,30 @@ from bayestwin.errors import InputError, describe_error
 from bayestwin.results.records import Check, CheckKind
 from bayestwin.validation.case import Case, built
 from bayestwin.validation.checks.blame import SUPPLIED
+from bayestwin.validation.checks.coverage import CoveringTest
 from bayestwin.validation.checks.diagnostics import check_diagnostics, dependent_chains
-from bayestwin.validation.checks.evidence import EvidenceTest
+from bayestwin.validation.checks.estimated import DrawsTest, SummariesTest
+from bayestwin.validation.checks.evidence import EvidenceTest, pooled
 from bayestwin.validation.checks.posterior import PosteriorTest
 from bayestwin.validation.checks.stages import Batch, Look, Rule, judge_in_stages, judge_once
 from bayestwin.validation.draws_files import to_netcdf
 from bayestwin.validation.matching import parameters_of, to_matrix
+from bayestwin.validation.references.columns import columns_of
+from bayestwin.validation.references.estimates import Draws, Estimate, Summaries
+from bayestwin.validation.references.other_engines import OtherEngines
+from bayestwin.validation.references.quadrature import Integrated
 from bayestwin.validation.seeds import derive_seed
 from bayestwin.validation.settings import Settings
 
 # At least this many predictions per squared tolerance: ten times what a pass takes.
 _PREDICTIONS = 300
+# What is supplied has one stage only, so another engine runs as long as at its second.
+_SUPPLIED_STAGE = 1
+_TESTS: dict[type, type[PosteriorTest]] = {
+    Integrated: CoveringTest,
+    Draws: DrawsTest,
+    Summaries: SummariesTest,
+}
 
 
 @dataclass(frozen=True)
@@ -50,11 +64,16 @@ class Fit:
 
     @cached_property
     def parameters(self) -> list[str]:
+        if isinstance(self.case.reference, Estimate):
+            return list(self.case.reference.parameters)
         return list(getattr(self.case.reference, "marginals", ()) or parameters_of(self.posterior))
 
     @cached_property
     def matrix(self) -> np.ndarray:
-        matrix = to_matrix(self.posterior, self.parameters, self.case.mapping)
+        reference = self.case.reference
+        is_ours = isinstance(reference, Estimate | Integrated)
+        entries = reference.entries if is_ours else self.parameters
+        matrix = columns_of(self.posterior, self.parameters, entries, self.case.mapping)
         if not matrix.size:
             raise InputError("there are no draws")
         if len(bad := np.argwhere(~np.isfinite(matrix))):
@@ -94,14 +113,19 @@ class Fit:
 
 def sampler_kinds(case: Case) -> list[CheckKind]:
     """The tests that a case's reference makes possible for a sampler's draws."""
-    kinds: list[CheckKind] = ["posterior"] if hasattr(case.reference, "marginals") else []
+    kinds: list[CheckKind] = ["posterior"] if _judges_draws(case.reference) else []
     return [*kinds, "predictive"] if case.prediction else kinds
 
 
 def evidence_kinds(case: Case) -> list[CheckKind]:
     has_evidence = getattr(case.reference, "log_evidence", None) is not None
+    has_evidence |= isinstance(case.reference, OtherEngines) and case.reference.has_evidence
     kinds: list[CheckKind] = ["evidence"] if has_evidence else []
-    return [*kinds, "posterior"] if hasattr(case.reference, "marginals") else kinds
+    return [*kinds, "posterior"] if _judges_draws(case.reference) else kinds
+
+
+def _judges_draws(reference: Any) -> bool:
+    return hasattr(reference, "marginals") or isinstance(reference, Estimate)
 
 
 def judge_identity(case: Case, settings: Settings) -> Outcome:
@@ -117,15 +141,18 @@ def judge_sampler(case: Case, engine: Engine, settings: Settings, false_alarm: f
     """`false_alarm` is each test's share of the run's budget."""
     model = None if case.model is None else built(case.model)
     sample = engine.prepare(model, settings.for_engine(engine.name, is_sampler=True))
+    referee = _Referee(case, engine, settings, false_alarm)
 
     def draw(stage: int, size: int) -> Batch:
         seed = derive_seed(settings.seed, case.name, engine.name, stage)
         start = time.process_time()
         tree = sample(draws=size, chains=settings.chains, seed=seed)
-        return Fit(tree, case, time.process_time() - start).batch(seed)
+        seconds = time.process_time() - start
+        referee.begin(stage)
+        return Fit(tree, case, seconds).batch(seed)
 
-    test = PosteriorTest(case.reference, engine.name, settings.tolerance, _rule(case, false_alarm))
-    judges = {"posterior": partial(chains_look, test), "predictive": _predictive(case, test)}
+    test = PosteriorTest(None, engine.name, settings.tolerance, Rule.sequential(false_alarm))
+    judges = {"posterior": referee.chains_look, "predictive": _predictive(case, test)}
     checks, last = judge_in_stages(
         draw,
         [judges[kind] for kind in sampler_kinds(case)],
@@ -139,21 +166,21 @@ def judge_sampler(case: Case, engine: Engine, settings: Settings, false_alarm: f
 def judge_evidence(case: Case, engine: Engine, settings: Settings, false_alarm: float) -> Outcome:
     model = None if case.model is None else built(case.model)
     estimate = engine.prepare(model, settings.for_engine(engine.name, is_sampler=False))
-    rule = _rule(case, false_alarm)
+    referee = _Referee(case, engine, settings, false_alarm)
 
     def draw(stage: int, size: int) -> Batch:
         seed = derive_seed(settings.seed, case.name, engine.name, stage)
+        referee.begin(stage)
         return Batch(estimate(runs=size, seed=seed), seed, size, settings.particles)
 
     def fit_of(batch: Batch) -> Fit:
         return Fit(xr.DataTree.from_dict({"posterior": batch.content.particles}), case)
 
     def evidence_look(batch: Batch) -> Look:
-        return _evidence_test(case, engine.name, settings, rule).look(batch.content.log_evidence)
+        return referee.evidence_test().look(batch.content.log_evidence)
 
     def particles_look(batch: Batch) -> Look:
-        test = PosteriorTest(case.reference, engine.name, settings.tolerance, rule, particles=True)
-        return test.look(fit_of(batch).matrix)
+        return referee.posterior_test(particles=True).look(fit_of(batch).matrix)
 
     judges = {"evidence": evidence_look, "posterior": particles_look}
     kinds = [kind for kind in evidence_kinds(case) if kind == "evidence" or engine.has_particles]
@@ -171,36 +198,77 @@ def judge_supplied_draws(
         batch = fit.batch(None)
     except FloatingPointError as error:
         raise InputError(f"among the draws, {error}") from error
-    test = PosteriorTest(case.reference, SUPPLIED, settings.tolerance, Rule.single(false_alarm))
-    check = judge_once(chains_look(test, batch), batch)
+    check = judge_once(_Referee(case, None, settings, false_alarm).chains_look(batch), batch)
     return Outcome((fit.diagnostics(SUPPLIED, settings.tolerance), check))
 
 
 def judge_supplied_evidence(
     case: Case, log_evidence: Sequence[float], settings: Settings, false_alarm: float
 ) -> Outcome:
-    test = _evidence_test(case, SUPPLIED, settings, Rule.single(false_alarm))
+    test = _Referee(case, None, settings, false_alarm).evidence_test()
     return Outcome((judge_once(test.look_at_supplied(*log_evidence), Batch(None, None, 1, 1)),))
 
 
-def _rule(case: Case, false_alarm: float) -> Rule:
-    sampled = getattr(case.reference, "is_sampled", False)
-    return Rule.against_estimate(false_alarm) if sampled else Rule.sequential(false_alarm)
+class _Referee:
+    """The tests of one engine at the stage under way. Without an engine, results were supplied."""
 
+    def __init__(
+        self, case: Case, engine: Engine | None, settings: Settings, false_alarm: float
+    ) -> None:
+        self._case, self._engine, self._settings = case, engine, settings
+        self._name, self._false_alarm = engine.name if engine else SUPPLIED, false_alarm
+        self.begin(_SUPPLIED_STAGE)
 
-def _evidence_test(case: Case, engine: str, settings: Settings, rule: Rule) -> EvidenceTest:
-    return EvidenceTest(
-        float(case.reference.log_evidence),
-        engine,
-        settings.evidence_tolerance,
-        rule,
-        reference_error=float(getattr(case.reference, "log_evidence_error", 0.0)),
-        reference_se=float(getattr(case.reference, "log_evidence_se", 0.0)),
-    )
+    def begin(self, stage: int) -> None:
+        self._stage = stage
+        self._drawn: Draws | None = None
 
+    def chains_look(self, batch: Batch) -> Look:
+        fit: Fit = batch.content
+        return self.posterior_test().look(fit.matrix, weak=fit.dependence)
 
-def chains_look(test: PosteriorTest, batch: Batch) -> Look:
-    return test.look(batch.content.matrix, weak=batch.content.dependence)
+    def posterior_test(self, *, particles: bool = False) -> PosteriorTest:
+        reference, rule = self._reference, self._rule(isinstance(self._case.reference, Estimate))
+        test = _TESTS.get(type(reference), PosteriorTest)
+        return test(reference, self._name, self._settings.tolerance, rule, particles)
+
+    def evidence_test(self) -> EvidenceTest:
+        reference = self._reference
+        more: dict[str, Any] = {}
+        if isinstance(reference, Draws):
+            value, se = pooled(reference.runs)
+            more = {"reference_df": len(reference.runs) - 1, "doubt": reference.doubt}
+        else:
+            value, se = reference.log_evidence, getattr(reference, "log_evidence_se", 0.0)
+        return EvidenceTest(
+            float(value),
+            self._name,
+            self._settings.evidence_tolerance,
+            self._rule(se > 0),
+            reference_error=float(getattr(reference, "log_evidence_error", 0.0)),
+            reference_se=float(se),
+            **more,
+        )
+
+    def _rule(self, is_estimate: bool) -> Rule:
+        if self._engine is None:
+            return Rule.single(self._false_alarm)
+        if is_estimate and not isinstance(self._case.reference, OtherEngines):
+            return Rule.against_estimate(self._false_alarm)
+        return Rule.sequential(self._false_alarm)
+
+    @property
+    def _reference(self) -> Any:
+        if not isinstance(self._case.reference, OtherEngines):
+            return self._case.reference
+        if self._drawn is None:
+            task = self._settings.seed, self._case.name, self._name, self._stage
+            self._drawn = self._other_engine(self._stage, derive_seed(*task, "reference"))
+        return self._drawn
+
+    @cached_property
+    def _other_engine(self) -> Callable[[int, int], Draws]:
+        return self._case.reference.against(self._engine, built(self._case.model))
 
 
 def _predictive(case: Case, posterior_test: PosteriorTest) -> Callable[[Batch], Look]:

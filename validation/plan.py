@@ -13,8 +13,11 @@ from bayestwin.results.records import CaseResult, Check, CheckKind
 from bayestwin.results.verdict import worst
 from bayestwin.validation import judging
 from bayestwin.validation.case import Case, built
-from bayestwin.validation.checks.blame import SUPPLIED, with_blame
+from bayestwin.validation.checks.blame import OWN_DENSITY, SUPPLIED, TWO_ENGINES, with_blame
 from bayestwin.validation.checks.stages import SUPPLIED_FALSE_ALARM
+from bayestwin.validation.references.other_engines import OtherEngines
+from bayestwin.validation.references.quadrature import Integrated
+from bayestwin.validation.references.scope import description_of, scope_of
 from bayestwin.validation.settings import (
     Engines,
     Settings,
@@ -26,10 +29,7 @@ from bayestwin.validation.workers import Crash, Task
 
 DEFAULT_SAMPLER = "nutpie"
 DEFAULT_EVIDENCE = "smc"
-_EXACT_SCOPE = (
-    "A pass shows that model and reference agree and that the engines reproduce them, "
-    "on these data and at these settings."
-)
+_BLAME = {Integrated: OWN_DENSITY, OtherEngines: TWO_ENGINES}
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,18 @@ class CasePlan:
         """What is supplied is judged alone, unless engines are named too."""
         runs_defaults = draws is None and log_evidence is None and case.model is not None
         if sampler is None:
-            sampler = (case.sampler or DEFAULT_SAMPLER) if runs_defaults else "none"
+            is_of_use = case.reference is None or judging.sampler_kinds(case)
+            default = DEFAULT_SAMPLER if is_of_use else "none"
+            sampler = (case.sampler or default) if runs_defaults else "none"
+        # A suite goes on past its improper model, but an engine named for a user's is refused.
+        may_be_left_out = evidence is None or isinstance(case.model, Twin)
         if evidence is None:
             evidence = (case.evidence or DEFAULT_EVIDENCE) if runs_defaults else "none"
-        return cls(
-            case, samplers_from(sampler), evidence_engines_from(evidence), draws, log_evidence
-        )
+        engines = evidence_engines_from(evidence)
+        if engines and may_be_left_out and (reason := _why_no_evidence(case)):
+            note = f"No evidence engine ran: {reason}."
+            case, engines = replace(case, notes=(*case.notes, note)), ()
+        return cls(case, samplers_from(sampler), engines, draws, log_evidence)
 
     @property
     def tests(self) -> int:
@@ -110,13 +116,14 @@ class CasePlan:
 
     def result(self, checks: Sequence[Check]) -> CaseResult:
         case = self.case
-        checks = [replace(c, known=_known(case.known, c)) for c in with_blame(checks)]
+        blamed = with_blame(checks, _BLAME.get(type(case.reference)))
+        checks = [replace(c, known=_known(case.known, c)) for c in blamed]
         counted = [check for check in checks if check.known is None or check.verdict == "pass"]
         verdicts = [check.verdict for check in counted] or ["pass"] * bool(checks)
         of_draws = () if self.draws is None else self.draws.attrs.get("notes", ())
         notes = [*case.notes, *of_draws, *self._left_out()]
         judged = {check.engine for check in checks if check.kind != "diagnostics"}
-        if unjudged := [e.name for e in self.samplers if e.name not in judged and not self.tests]:
+        if unjudged := [e.name for e in self.samplers if e.name not in judged]:
             notes.append(f"Only diagnostics ran for {', '.join(unjudged)}; they prove nothing.")
             verdicts.append("inconclusive")
         return CaseResult(
@@ -127,8 +134,8 @@ class CasePlan:
             ),
             title=case.title,
             math=tuple(getattr(case.reference, "math", ())),
-            reference=getattr(case.reference, "description", "A closed form"),
-            scope=getattr(case.reference, "scope", _EXACT_SCOPE),
+            reference=description_of(case.reference),
+            scope=scope_of(case.reference),
             notes=tuple(notes),
         )
 
@@ -154,6 +161,14 @@ class CasePlan:
             "evidence check, as the reference has no evidence": "evidence" not in kinds,
         }
         return [f"There is no {check}." for check, is_missing in missing.items() if is_missing]
+
+
+def _why_no_evidence(case: Case) -> str | None:
+    if case.model is None or getattr(case.reference, "log_evidence", None) is not None:
+        return None
+    from bayestwin.validation.references.own_density import why_no_evidence
+
+    return why_no_evidence(built(case.model))
 
 
 def _what_the_model_needs(case: Case) -> dict[str, str]:

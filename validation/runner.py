@@ -20,7 +20,7 @@ from bayestwin.validation.judging import Outcome
 from bayestwin.validation.plan import CasePlan
 from bayestwin.validation.settings import Settings
 from bayestwin.validation.versions import versions as versions
-from bayestwin.validation.workers import Crash, Task, Workers
+from bayestwin.validation.workers import Crash, Task, Workers, quietly
 
 Progress = Callable[[str], None]
 
@@ -48,7 +48,8 @@ def run(
 
     by_name, early = _with_references(plans, settings, workers, progress)
     for name, plan in by_name.items():
-        early[name] = early[name] or plan.judge_supplied(settings, supplied_false_alarm)
+        with quietly():
+            early[name] = early[name] or plan.judge_supplied(settings, supplied_false_alarm)
     tests = sum(plan.tests for plan in by_name.values())
     share = settings.false_alarm / max(tests, 1)
     tasks = [task for plan in by_name.values() for task in plan.tasks(settings, share)]
@@ -113,7 +114,7 @@ def _with_references(
     lacking = [p.case for p in plans if p.case.reference is None and p.case.model is not None]
     if not lacking:
         return by_name, errors
-    from bayestwin.validation.references import with_reference
+    from bayestwin.validation.references.search import with_reference
 
     progress(f"Looking for a reference: {', '.join(case.name for case in lacking)}")
     tasks = [Task((case.name,), partial(with_reference, case, settings)) for case in lacking]

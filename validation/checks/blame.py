@@ -16,16 +16,20 @@ _WORDS: dict[Blame, str] = {
 }
 
 
-def with_blame(checks: Sequence[Check]) -> list[Check]:
+OWN_DENSITY: tuple[Blame, str] = "engine", "The engine is at fault, as it was given this density"
+TWO_ENGINES: tuple[Blame, str] = "unknown", "Two engines disagree, and either may be at fault"
+
+
+def with_blame(checks: Sequence[Check], settled: tuple[Blame, str] | None = None) -> list[Check]:
+    """`settled` is the blame, with its words, where the kind of reference decides it."""
     return [
-        _blamed(check, checks) if check.verdict == "fail" and check.blame is None else check
+        _blamed(check, checks, settled) if check.verdict == "fail" and not check.blame else check
         for check in checks
     ]
 
 
-def _blamed(check: Check, checks: Sequence[Check]) -> Check:
-    blame = _blame(check, checks)
-    words = _WORDS[blame]
+def _blamed(check: Check, checks: Sequence[Check], settled: tuple[Blame, str] | None) -> Check:
+    blame, words = settled or (found := _blame(check, checks), _WORDS[found])
     if blame == "engine" and check.engine == SUPPLIED:
         words = "What made these results is at fault: the engine, or the model that it was given"
     return replace(check, blame=blame, message=f"{check.message}. {words}")

@@ -13,12 +13,15 @@ from bayestwin.results.verdict import Verdict
 from bayestwin.validation.checks.posterior import SMC_ALLOWANCE
 from bayestwin.validation.checks.stages import Look, Rule
 from bayestwin.validation.checks.statistics import Statistic
-from bayestwin.validation.checks.wording import round_up
+from bayestwin.validation.checks.wording import at_most, round_up
 
 
 @dataclass(frozen=True)
 class EvidenceTest:
-    """`reference_error` bounds a deterministic error; `reference_se` is a sampled one."""
+    """`reference_error` bounds a deterministic error; `reference_se` is a sampled one.
+
+    `doubt` says why the reference may be wrong by more than that.
+    """
 
     reference: float
     engine: str
@@ -26,17 +29,12 @@ class EvidenceTest:
     rule: Rule
     reference_error: float = 0.0
     reference_se: float = 0.0
+    reference_df: float = np.inf
+    doubt: str | None = None
 
     def look(self, runs: np.ndarray) -> Look:
-        """Pool the runs on the Z scale, where SMC is unbiased but for its adaptation."""
-        if not np.isfinite(runs).all():
-            raise FloatingPointError(f"a run gave the log evidence {runs[~np.isfinite(runs)][0]}")
-        estimate = float(special.logsumexp(runs) - np.log(len(runs)))
-        # On the Z scale alone the error can never pass 1 nat, however far the runs lie apart.
-        spread = max(np.exp(runs - estimate).std(ddof=1), runs.std(ddof=1))
-        se = float(spread / np.sqrt(len(runs)))
         bias = SMC_ALLOWANCE * self.tolerance
-        return self._look(estimate, se, len(runs) - 1.0, bias, tuple(runs.tolist()))
+        return self._look(*pooled(runs), len(runs) - 1.0, bias, tuple(runs.tolist()))
 
     def look_at_supplied(self, estimate: float, se: float) -> Look:
         return self._look(estimate, se, np.inf, 0.0, ())
@@ -60,25 +58,42 @@ class EvidenceTest:
             interval=(estimate - margin, estimate + margin),
             runs=runs,
         )
+        statistic = replace(statistic, df=min(df, self.reference_df))
         statistics = [statistic.allowing(self.reference_error, bias=bias)]
-        return Look(statistics, self.rule, {"evidence": self.tolerance}, partial(_describe, record))
+        tolerances = {"evidence": self.tolerance}
+        return Look(statistics, self.rule, tolerances, partial(_describe, record), weak=self.doubt)
+
+
+def pooled(runs: np.ndarray) -> tuple[float, float]:
+    """The estimate and its se, on the Z scale, where SMC is unbiased but for its adaptation."""
+    if not np.isfinite(runs).all():
+        raise FloatingPointError(f"a run gave the log evidence {runs[~np.isfinite(runs)][0]}")
+    estimate = float(special.logsumexp(runs) - np.log(len(runs)))
+    # On the Z scale alone the error can never pass 1 nat, however far the runs lie apart.
+    spread = max(np.exp(runs - estimate).std(ddof=1), runs.std(ddof=1))
+    return estimate, float(spread / np.sqrt(len(runs)))
 
 
 def _describe(record: Check, look: Look, verdict: Verdict) -> Check:
     (statistic,) = look.statistics
+    bound = look.bound("evidence")
     message = (
         f"log evidence {record.estimate:.3f} is {abs(statistic.error):.3g} nats "
-        f"{'above' if statistic.error > 0 else 'below'} the reference's {record.reference:.3f} "
-        f"(±{statistic.se:.2g})"
+        f"(±{statistic.se:.2g}) {'above' if statistic.error > 0 else 'below'} "
+        f"the reference's {record.reference:.3f}"
     )
     if verdict == "pass":
-        message += f"; an error above {look.bound('evidence'):.2g} nats is ruled out"
+        message += f"; an error above {at_most(bound):g} nats is ruled out"
+    elif look.weak:
+        message += f"; {look.weak}"
     elif verdict == "inconclusive":
-        message += f"; an error of {look.bound('evidence'):.2g} nats is not ruled out"
+        message += f"; an error of {at_most(bound):g} nats is not ruled out"
         if look.rejected:
             message += ", and fresh seeds did not confirm it"
+        elif (record.reference_se or 0) > (record.se or 0):
+            message += "; a verdict would take a more precise reference"
         elif record.runs:
             message += (
                 f"; a verdict would take about {round_up(len(record.runs) * look.growth):,} runs"
             )
-    return replace(record, verdict=verdict, message=message)
+    return replace(record, verdict=verdict, message=message, evidence_bound=bound)

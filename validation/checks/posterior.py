@@ -47,10 +47,8 @@ class PosteriorTest:
 
     def look(self, draws: np.ndarray, *, seed: int = 0, weak: str | None = None) -> Look:
         """Judge draws (chain, draw, parameter). `seed` breaks the ties of discrete quantities."""
-        marginals = self.reference.marginals
+        marginals, tolerances = self._marginals, self._tolerances
         columns = dict(zip(marginals, np.moveaxis(draws, -1, 0).copy(), strict=True))
-        tolerances = {"mean": self.tolerance, "scale": self.tolerance / 2}
-        tolerances["dependence"] = self.tolerance
         if outside := _outside_support(marginals, columns):
             return Look([], self.rule, tolerances, self._bare, impossible=outside)
         if draws.shape[1] < 4 or (self.particles and len(draws) < 2):
@@ -63,8 +61,7 @@ class PosteriorTest:
         for name, z in scores.items():
             mean, scale = location_and_scale(name, z, measure)
             statistics += tails(name, z, measure, (mean, scale))
-            response = _response_to_scale(marginals[name], columns[name], z)
-            statistics += mean, replace(scale, error=scale.error / response, se=scale.se / response)
+            statistics += mean, in_proportion(scale, marginals[name], columns[name], z)
         if len(scores) > 1 and hasattr(self.reference, "normal_scores"):
             joint = self.reference.normal_scores(to_values(draws, list(marginals)))
             stacked = np.clip(list(joint.values()), -_LARGEST_SCORE, _LARGEST_SCORE)
@@ -86,6 +83,14 @@ class PosteriorTest:
     def broken(self, message: str) -> Look:
         return Look([], self.rule, {}, self._bare, broken=message)
 
+    @property
+    def _marginals(self) -> Mapping[str, Any]:
+        return self.reference.marginals
+
+    @property
+    def _tolerances(self) -> dict[str, float]:
+        return {"mean": self.tolerance, "scale": self.tolerance / 2, "dependence": self.tolerance}
+
     def _allowing(self, statistic: Statistic, tolerance: float | None) -> Statistic:
         """Carry the reference's own error, and SMC's small bias, into a statistic."""
         # An error ε in a CDF moves a 1% tail by ε, and a score's moments by a few ε.
@@ -103,23 +108,22 @@ class PosteriorTest:
         scores: Mapping[str, np.ndarray],
         look: Look,
         verdict: Verdict,
+        remedy: str | None = None,
     ) -> Check:
         own = {(s.parameter, s.kind): s for s in look.statistics if not s.conditional}
         flagged = {name for s in look.rejected for name in (s.parameter, s.other)}
         parameters = {
-            name: _in_own_units(
-                self.reference.marginals[name], x, own[name, "mean"], own[name, "scale"]
-            )
+            name: _in_own_units(self._marginals[name], x, own[name, "mean"], own[name, "scale"])
             for name, x in columns.items()
         }
         suspicion = {
             name: (name in flagged, abs(p.mean_error) + 2 * abs(p.scale_error))
             for name, p in parameters.items()
         }
-        for name in sorted(parameters, key=suspicion.__getitem__)[-_PLOTTED:]:
+        for name in sorted(scores, key=suspicion.__getitem__)[-_PLOTTED:]:
             parameters[name] = replace(
                 parameters[name],
-                density=plot_data.density_plot(self.reference.marginals[name], columns[name]),
+                density=plot_data.density_plot(self._marginals[name], columns[name]),
                 ecdf=plot_data.ecdf_plot(special.ndtr(scores[name]), parameters[name].ess),
             )
         shape = next(iter(columns.values())).shape
@@ -127,7 +131,7 @@ class PosteriorTest:
             kind=self.kind,
             engine=self.engine,
             verdict=verdict,
-            message=wording.about_draws(look, verdict, parameters, shape, self.particles),
+            message=wording.about_draws(look, verdict, parameters, shape, self.particles, remedy),
             mean_bound=look.bound("mean"),
             scale_bound=look.bound("scale"),
             parameters=tuple(replace(p, flagged=p.name in flagged) for p in parameters.values()),
@@ -157,6 +161,12 @@ def _outside_support(marginals: Mapping[str, Any], columns: Mapping[str, np.ndar
                 f"[{low:g}, {high:g}], such as {x[outside][0]:.6g}"
             )
     return None
+
+
+def in_proportion(scale: Statistic, marginal: Any, x: np.ndarray, z: np.ndarray) -> Statistic:
+    """An error in the scale of the scores z, as one in the scale of the parameter x."""
+    response = _response_to_scale(marginal, x, z)
+    return replace(scale, error=scale.error / response, se=scale.se / response)
 
 
 def _response_to_scale(marginal: Any, x: np.ndarray, z: np.ndarray) -> float:

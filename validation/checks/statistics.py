@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import comb
 from typing import Literal
 
 import numpy as np
@@ -135,18 +136,33 @@ def tails(
 def dependence(names: Sequence[str], z: np.ndarray, measure: Measure) -> Iterator[Statistic]:
     """Cross-products of scores (parameter, chain, draw) that must be independent."""
     centred = z - z.mean(axis=(1, 2), keepdims=True)
-    first, second = np.triu_indices(len(names), k=1)
+    return cross_products(names, centred, suspect_pairs(centred), measure)
+
+
+def suspect_pairs(centred: np.ndarray, others: np.ndarray | None = None) -> list[tuple[int, int]]:
+    """The pairs whose cross-products may differ most from zero, or from those of `others`."""
+    first, second = np.triu_indices(len(centred), k=1)
+
+    def by_block(z: np.ndarray) -> np.ndarray:
+        blocks = np.array_split(z.reshape(len(z), -1), _SCREENING_BLOCKS, axis=1)
+        return np.array([(b @ b.T)[first, second] / max(b.shape[1], 1) for b in blocks])
+
     pairs = np.arange(len(first))
     if len(pairs) > _CROSS_PRODUCTS_EXAMINED:
-        blocks = np.array_split(centred.reshape(len(names), -1), _SCREENING_BLOCKS, axis=1)
-        means = np.array([(b @ b.T)[first, second] / max(b.shape[1], 1) for b in blocks])
-        size, se = np.abs(means.mean(axis=0)), means.std(axis=0) / np.sqrt(len(blocks))
+        means = by_block(centred) if others is None else by_block(centred) - by_block(others)
+        size, se = np.abs(means.mean(axis=0)), means.std(axis=0) / np.sqrt(len(means))
         half = _CROSS_PRODUCTS_EXAMINED // 2
         # Those likeliest to reject, and those likeliest to stand in the way of a pass.
         pairs = np.union1d(
             np.argsort(size / (se + se.mean() + 1e-300))[-half:], np.argsort(size + 2 * se)[-half:]
         )
-    for i, j in zip(first[pairs], second[pairs], strict=True):
+    return list(zip(first[pairs], second[pairs], strict=True))
+
+
+def cross_products(
+    names: Sequence[str], centred: np.ndarray, pairs: Sequence[tuple[int, int]], measure: Measure
+) -> Iterator[Statistic]:
+    for i, j in pairs:
         products = centred[i] * centred[j]
         precision = measure(products)
         error = float(products.mean())
@@ -160,5 +176,5 @@ def dependence(names: Sequence[str], z: np.ndarray, measure: Measure) -> Iterato
             error / error_se,
             precision.ess,
             other=names[j],
-            weight=len(first) / len(pairs),
+            weight=comb(len(names), 2) / len(pairs),
         )

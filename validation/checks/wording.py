@@ -1,7 +1,8 @@
 """What a check of draws says: which parameter is off, and by how much."""
 
 from collections.abc import Mapping
-from math import ceil, floor, log10
+from decimal import ROUND_CEILING, Context
+from math import ceil
 
 from bayestwin.results.records import ParameterResult
 from bayestwin.results.verdict import Verdict
@@ -11,10 +12,13 @@ from bayestwin.validation.checks.statistics import TAIL, Statistic
 _NAMED = 3
 
 
+def at_most(value: float) -> float:
+    """Two digits, rounded up: a rounded bound must not claim more than the true one."""
+    return float(Context(2, ROUND_CEILING).create_decimal(repr(float(value))))
+
+
 def round_up(count: float) -> int:
-    """To two significant digits."""
-    unit = 10 ** max(floor(log10(max(count, 1))) - 1, 0)
-    return ceil(count / unit) * unit
+    return ceil(at_most(count))
 
 
 def about_draws(
@@ -23,8 +27,11 @@ def about_draws(
     parameters: Mapping[str, ParameterResult],
     shape: tuple[int, ...],
     particles: bool,
+    remedy: str | None = None,
 ) -> str:
-    bounds = f"{look.bound('mean'):.2g} sd in a mean and {percent(look.bound('scale'))} in a scale"
+    """`remedy` is what a verdict would take, if not more draws."""
+    mean, scale = at_most(look.bound("mean")), at_most(look.bound("scale"))
+    bounds = f"{mean:g} sd in a mean and {percent(scale)} in a scale"
     if verdict == "pass":
         return f"errors above {bounds} are ruled out"
     if look.rejected:
@@ -38,8 +45,8 @@ def about_draws(
     )
     doubt = look.weak or f"errors of up to {bounds} are not ruled out"
     if not look.weak and look.bound("dependence") >= look.tolerances["dependence"]:
-        doubt += f", nor {look.bound('dependence'):.2g} in a correlation"
-    return f"{doubt}; a verdict would take about {needed}"
+        doubt += f", nor {at_most(look.bound('dependence')):g} in a correlation"
+    return f"{doubt}; a verdict would take {remedy or f'about {needed}'}"
 
 
 def percent(share: float) -> str:

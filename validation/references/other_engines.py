@@ -1,0 +1,103 @@
+"""An unrelated engine as the reference, run afresh at each stage so that it can confirm too."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayestwin.engines import EVIDENCE_ENGINES
+from bayestwin.engines.base import Engine, EngineSettings
+from bayestwin.validation.references.columns import columns_of
+from bayestwin.validation.references.estimates import Draws, Estimate
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+    from bayestwin.validation.references.own_density import OwnDensity
+
+# Independent runs at each stage.
+_RUNS = (8, 24, 64, 64)
+_PARTICLES, _PARTICLES_PER_DIMENSION = 2000, 40
+_CHAINS, _DRAWS = 4, 1000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OtherEngines(Estimate):
+    """SMC is judged against NUTS and a bridge from it, and everything else against SMC."""
+
+    has_evidence: bool
+    description: str = (
+        "Unrelated engines: SMC for samplers and bridge sampling; NUTS, and a bridge from its "
+        "draws, for SMC"
+    )
+    scope: str = (
+        "The reference is an unrelated engine, run afresh at each stage. A pass shows that the two "
+        "agree, within the Monte Carlo errors of both. It does not show that the model is the one "
+        "that you meant, nor rule out a mode that both miss."
+    )
+
+    def against(self, engine: Engine | None, model: pm.Model) -> Callable[[int, int], Draws]:
+        """A function from the stage and a seed to the reference for `engine`."""
+        from bayestwin.validation.references.own_density import OwnDensity
+
+        if model.discrete_value_vars and not (engine and engine.has_particles):
+            return partial(self._pymc_smc, model)
+        if engine and engine.has_particles:
+            return self._nuts(model, OwnDensity(model))
+        return partial(self._smc, OwnDensity(model))
+
+    def _smc(self, density: OwnDensity, stage: int, seed: int) -> Draws:
+        from bayestwin.engines.tempering import run_smc
+
+        particles = max(_PARTICLES, _PARTICLES_PER_DIMENSION * density.size)
+        runs = [run_smc(density, particles, rng) for rng in _generators(stage, seed)]
+        return self._draws(
+            name="SMC",
+            matrix=np.array([density.values(run.particles) for run in runs]),
+            particles=True,
+            mixed=all(run.mixed for run in runs),
+            runs=np.array([run.bridge.log_evidence for run in runs]),
+        )
+
+    def _pymc_smc(self, model: pm.Model, stage: int, seed: int) -> Draws:
+        """Ours has no moves for discrete parameters."""
+        estimate = EVIDENCE_ENGINES["pymc-mh"].prepare(model, EngineSettings())
+        particles = estimate(runs=_RUNS[stage], seed=seed).particles
+        return self._draws(name="PyMC's SMC", matrix=self._matrix(particles), particles=True)
+
+    def _nuts(self, model: pm.Model, density: OwnDensity) -> Callable[[int, int], Draws]:
+        from bayestwin.engines import nutpie_nuts
+        from bayestwin.engines.bridge import bridge_of, unconstrained_draws
+
+        sample = nutpie_nuts.prepare(model, EngineSettings(options={"target_accept": 0.95}))
+
+        def run(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, float]:
+            fit = sample(draws=_DRAWS, chains=_CHAINS, seed=int(rng.integers(2**31)))
+            bridge = bridge_of(density, unconstrained_draws(density, fit["posterior"]), rng)
+            matrix = self._matrix(fit["posterior"].to_dataset())
+            return matrix, fit["sample_stats"]["diverging"].values, bridge.log_evidence
+
+        def draws(stage: int, seed: int) -> Draws:
+            matrices, diverging, runs = zip(*map(run, _generators(stage, seed)), strict=True)
+            return self._draws(
+                name="NUTS",
+                matrix=np.concatenate(matrices),
+                diverging=np.concatenate(diverging),
+                runs=np.array(runs),
+            )
+
+        return draws
+
+    def _matrix(self, draws: Any) -> np.ndarray:
+        return columns_of(draws, self.parameters, self.entries)
+
+    def _draws(self, **fields: Any) -> Draws:
+        return Draws(parameters=self.parameters, entries=self.entries, **fields)
+
+
+def _generators(stage: int, seed: int) -> list[np.random.Generator]:
+    return np.random.default_rng(seed).spawn(_RUNS[stage])

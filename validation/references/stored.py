@@ -1,0 +1,190 @@
+"""Stored draws or summaries as a reference, in posteriordb's formats too."""
+
+from __future__ import annotations
+
+import json
+import zipfile
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayestwin.data.cmdstan import is_cmdstan
+from bayestwin.data.draws import read_draws
+from bayestwin.data.limits import check_limit
+from bayestwin.data.netcdf import is_netcdf
+from bayestwin.data.parameters import gather
+from bayestwin.data.tables import local_file, read_table, reading
+from bayestwin.engines.callables import as_fit
+from bayestwin.errors import InputError
+from bayestwin.validation.matching import parameters_of, to_matrix
+from bayestwin.validation.references.estimates import Draws, Summaries, Summary
+
+_DRAWS_SCOPE = (
+    "The reference is stored draws. A pass shows that the engines agree with them, within the "
+    "Monte Carlo errors of both. It does not show that the stored draws are right: a mode that "
+    "their sampler missed is missing here too."
+)
+_SUMMARIES_SCOPE = (
+    "The reference is stored summaries. A pass shows that means and sds agree with them, within "
+    "the Monte Carlo errors of both. It says nothing of shapes, tails or dependence, nor that the "
+    "summaries are right."
+)
+_STATISTICS = ("mean", "mean_squared", "sd")
+# Files keep about six digits, which blurs an exact relation such as a simplex's by this many sds.
+_RESOLUTION = 1e-3
+
+# A statistic's values by parameter.
+type _Columns = dict[str, dict[str, float]]
+
+
+def read_reference(paths: Sequence[str | PathLike[str]]) -> Draws | Summaries:
+    """Files of draws, whose chains are joined, or of summaries, whose statistics are."""
+    files = [local_file(path) for path in paths]
+    source = ", ".join(file.name for file in files)
+    found = [_read(file) for file in files]
+    if all(each is None for each in found):
+        return draws_reference(read_draws(files), f"Stored draws from {source}")
+    if all(isinstance(each, dict) for each in found):
+        return _summaries(source, found)
+    if len(found) > 1:
+        raise InputError(
+            f"{source}: a reference is files of draws, files of summaries, or one JSON of draws"
+        )
+    return draws_reference(found[0], f"Stored draws from {source}")
+
+
+def draws_reference(draws: Any, description: str = "Stored draws") -> Draws:
+    """From anything that `as_fit` takes."""
+    fit = as_fit(draws)
+    posterior = fit["posterior"].to_dataset()
+    names = parameters_of(posterior)
+    matrix = to_matrix(posterior, names) if names else np.empty((0, 0, 0))
+    if not matrix.size:
+        raise InputError("the reference holds no draws")
+    stats = fit.children.get("sample_stats", {})
+    return Draws(
+        parameters=tuple(names),
+        entries=tuple(names),
+        matrix=matrix,
+        diverging=stats["diverging"].values if "diverging" in stats else None,
+        resolution=_RESOLUTION,
+        description=f"{description} ({matrix.shape[0]} × {matrix.shape[1]:,})",
+        scope=_DRAWS_SCOPE,
+    )
+
+
+def _read(file: Path) -> Any:
+    """Summaries as columns, posteriordb's draws as a Dataset, and None for any other draws."""
+    if file.name.lower().endswith((".json", ".zip")):
+        with reading(file, "posteriordb"):
+            content = json.loads(_text_of(file))
+            if isinstance(content, list):
+                return _posteriordb_draws(file, content)
+            return _posteriordb_summaries(file, content)
+    with reading(file, "local"):
+        if is_netcdf(file) or is_cmdstan(file):
+            return None
+    table = read_table(file)
+    if not any(table.matches(f"mcse_{statistic}") for statistic in _STATISTICS):
+        if table.matches("mean") and not table.holds_numbers(table.columns[0]):
+            raise InputError(f"{file}: summaries need their Monte Carlo errors, such as mcse_mean")
+        return None
+    names = table.labels(table.columns[0]).tolist()
+    wanted = [*_STATISTICS, *(f"mcse_{statistic}" for statistic in _STATISTICS)]
+    given = {name: table.numbers(name, finite=False) for name in wanted if table.matches(name)}
+    return _columns(file, names, given)
+
+
+def _text_of(file: Path) -> bytes:
+    if file.suffix.lower() != ".zip":
+        check_limit(str(file), "bytes of text", file.stat().st_size)
+        return file.read_bytes()
+    with zipfile.ZipFile(file) as archive:
+        members = [m for m in archive.infolist() if not Path(m.filename).name.startswith(".")]
+        members = [member for member in members if member.filename.endswith(".json")]
+        if len(members) != 1:
+            raise InputError(f"{file} must hold one JSON file, not {len(members)}")
+        check_limit(str(file), "bytes of text", members[0].file_size)
+        return archive.read(members[0])
+
+
+def _posteriordb_draws(file: Path, chains: list[dict[str, list[float]]]) -> xr.Dataset:
+    if not chains or any(chain.keys() != chains[0].keys() for chain in chains):
+        raise InputError(f"{file} must hold chains of the same parameters")
+    if len({len(values) for chain in chains for values in chain.values()}) != 1:
+        raise InputError(f"{file}: the chains differ in length; the file may be truncated")
+    return gather(str(file), chains[0], lambda name: np.array([c[name] for c in chains], float))
+
+
+def _posteriordb_summaries(file: Path, content: dict[str, Any]) -> _Columns:
+    """A file holds one statistic, as `mean_value`, `mean_squared_value.` or the like."""
+    keys = {key.removesuffix(".").removesuffix("_value"): key for key in content}
+    held = [statistic for statistic in _STATISTICS if statistic in keys]
+    errors = [key for key in content if key.startswith("mcse_")]
+    if "names" not in content or len(held) != 1 or len(errors) != 1:
+        raise InputError(
+            f"{file} must hold names, one of mean_value, mean_squared_value and sd, and its mcse; "
+            f"it has: {', '.join(list(content)[:12])}"
+        )
+    given = {held[0]: content[keys[held[0]]], f"mcse_{held[0]}": content[errors[0]]}
+    return _columns(file, np.atleast_1d(content["names"]).tolist(), given)
+
+
+def _columns(file: Path, names: list[str], given: Mapping[str, Any]) -> _Columns:
+    if len(set(names)) < len(names):
+        raise InputError(f"{file} has two rows for {max(names, key=names.count)}")
+    return {
+        statistic: dict(zip(names, map(float, np.atleast_1d(values)), strict=True))
+        for statistic, values in given.items()
+    }
+
+
+def _summaries(source: str, files: Sequence[_Columns]) -> Summaries:
+    columns: _Columns = {}
+    for statistic, values in (item for each in files for item in each.items()):
+        if statistic in columns:
+            raise InputError(f"{source}: two of the files give {statistic}")
+        columns[statistic] = values
+    spread = next((s for s in ("sd", "mean_squared") if {s, f"mcse_{s}"} <= columns.keys()), None)
+    if spread is None or not {"mean", "mcse_mean"} <= columns.keys():
+        raise InputError(
+            f"{source}: summaries need mean with mcse_mean, and sd with mcse_sd or mean_squared "
+            f"with mcse_mean_squared; these have: {', '.join(columns)}"
+        )
+    if unshared := sorted(columns["mean"].keys() ^ columns[spread].keys()):
+        raise InputError(f"{source}: only one of the files has {unshared[0]}")
+    # Stan lists a matrix by columns, and a model by rows.
+    names = list(columns["mean"])
+    index = gather(source, names, lambda name: np.full((1, 1), names.index(name), float))
+    parameters = parameters_of(index)
+    order = to_matrix(index, parameters).ravel().astype(int)
+    mean, of_spread = (np.array([columns[s][names[at]] for at in order]) for s in ("mean", spread))
+    mean_se, spread_se = (
+        np.array([columns[f"mcse_{s}"][names[at]] for at in order]) for s in ("mean", spread)
+    )
+    sd, sd_rounding = of_spread, _rounding(of_spread)
+    if spread == "mean_squared":
+        with np.errstate(all="ignore"):
+            sd = np.sqrt(of_spread - mean**2)
+            sd_rounding = (sd_rounding / 2 + np.abs(mean) * _rounding(mean)) / sd
+    rows = zip(mean, mean_se, _rounding(mean), sd, sd_rounding, spread_se, strict=True)
+    return Summaries(
+        parameters=tuple(parameters),
+        entries=tuple(parameters),
+        rows=tuple(Summary(*row[:-1], **{f"{spread}_se": row[-1]}) for row in rows),
+        description=f"Stored summaries from {source}",
+        scope=_SUMMARIES_SCOPE,
+    )
+
+
+def _rounding(values: np.ndarray) -> np.ndarray:
+    """Half a unit in the last place, for a column printed to fixed decimals or to fixed digits."""
+    numbers = [Decimal(repr(x)) for x in np.nan_to_num(values, posinf=0, neginf=0).tolist()]
+    last = min(int(number.as_tuple().exponent) for number in numbers)
+    digits = max(len(number.as_tuple().digits) for number in numbers)
+    return np.array([10.0 ** max(last, n.adjusted() + 1 - digits) / 2 for n in numbers])
