@@ -1,7 +1,7 @@
 """An exact fit in the terminal, in a notebook and in files."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from bayestwin.results.charts import Chart, Panel, Series, TextTable
@@ -16,12 +16,16 @@ _SHOWN_PREDICTIONS = 50
 
 
 def print_fit(result: Fit, console: "Console") -> None:
+    print_tables(_tables(result), console)
+
+
+def print_tables(tables: Iterable[TextTable], console: "Console") -> None:
     from rich import box
     from rich.table import Table
     from rich.text import Text
 
     # Labels are the user's text: [red] is no colour, and :x: is no emoji.
-    for at, shown in enumerate(_tables(result)):
+    for at, shown in enumerate(tables):
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for column, heading in enumerate(shown.header):
             table.add_column(heading, justify="right" if column else "left", overflow="fold")
@@ -39,7 +43,8 @@ def render_fit(result: Fit) -> str:
         from bayestwin.reports.charts import chart_image
 
         image = chart_image(sensitivity_chart(result))
-    return render_page("fit.html", result=result, tables=list(_tables(result)), image=image)
+    remarks = {"warnings": result.warnings, "notes": result.notes}
+    return render_page("tables.html", tables=list(_tables(result)), image=image, **remarks)
 
 
 def fit_files(result: Fit) -> dict[str, str]:

@@ -7,8 +7,13 @@ import traceback
 import typer
 
 from bayestwin.cli.calibrate import calibrate
+from bayestwin.cli.diff import diff
+from bayestwin.cli.evidence import evidence
 from bayestwin.cli.fit import fit
+from bayestwin.cli.lectures import lectures
 from bayestwin.cli.listing import list_
+from bayestwin.cli.report import report
+from bayestwin.cli.sbc import sbc
 from bayestwin.cli.validate import validate
 from bayestwin.errors import InputError, describe_error
 
@@ -21,7 +26,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (validate, fit, calibrate):
+for command in (validate, fit, evidence, sbc, calibrate, diff, report, lectures):
     app.command()(command)
 app.command("list")(list_)
 

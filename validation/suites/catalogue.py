@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bayestwin.engines import SAMPLERS
 from bayestwin.validation.case import Case
 from bayestwin.validation.settings import is_installed
-from bayestwin.validation.suites import full, quick
+from bayestwin.validation.suites import full, lectures, non_conjugate, quick, stress
 from bayestwin.validation.suites.entry import Entry
 
 
@@ -14,14 +14,20 @@ from bayestwin.validation.suites.entry import Entry
 class Suite:
     description: str
     entries: Sequence[Entry]
-    evidence: tuple[str, ...] = ("pymc-imh",)
+    evidence: tuple[str, ...] = ("pymc-imh", "smc")
+    sampler: tuple[str, ...] | None = None
 
 
 SUITES = {
     "quick": Suite("The five lecture models, on cases where every engine is sound", quick.ENTRIES),
     "full": Suite(
         "Every model, and every sampler on small, large, correlated and unscaled data",
-        [*quick.ENTRIES, *full.ENTRIES],
+        [*quick.ENTRIES, *full.ENTRIES, *lectures.ENTRIES, *non_conjugate.ENTRIES],
+    ),
+    "stress": Suite(
+        "Evidence on funnels, odd scales, vague priors and separate modes",
+        stress.ENTRIES,
+        sampler=("none",),
     ),
 }
 CASES = {entry.name: entry for suite in SUITES.values() for entry in suite.entries}
@@ -39,7 +45,9 @@ def suite_named(name: str) -> list[Case]:
 
 def _in_suite(suite: Suite, entry: Entry) -> Case:
     case = case_named(entry.name)
-    case = replace(case, evidence=case.evidence or suite.evidence)
+    case = replace(
+        case, evidence=case.evidence or suite.evidence, sampler=case.sampler or suite.sampler
+    )
     if not entry.every_sampler:
         return case
     installed = [name for name, sampler in SAMPLERS.items() if is_installed(sampler)]

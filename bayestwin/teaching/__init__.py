@@ -1,0 +1,66 @@
+"""`lectures`: both lectures' worked examples, exact beside sampled.
+
+Each topic is one module, with the `cases()` that it has sampled and the `lesson(run)` on them.
+"""
+
+import time
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bayestwin.output import check_out, progress_to, save
+from bayestwin.reports.lectures import render_lectures
+from bayestwin.results.lectures import Lectures, Section
+from bayestwin.results.storage import to_json
+from bayestwin.results.verdict import worst
+from bayestwin.teaching.sampling import sample
+
+_FILES = ("lectures.json", "lectures.html")
+_TOPICS = {
+    "Sykacek": "updating betting growth averaging ttest xor erratum phase prediction",
+    "Tipping": "decoding least_squares penalty type_two full_posterior ockham",
+}
+
+
+def lectures(
+    *,
+    seed: int = 0,
+    jobs: int = 1,
+    out: str | Path | None = None,
+    progress: bool = True,
+    command: str | None = None,
+) -> Lectures:
+    """Work every example exactly, sample it with `nutpie` and `smc`, and judge as `validate` does.
+
+    The data are fixed, and `seed` moves only what is sampled. `lectures.html` and `lectures.json`
+    are written if `out` is given; `command` is shown there.
+    """
+    check_out(out, _FILES)
+    start, sections, show = time.monotonic(), [], progress_to(progress)
+    topics = [
+        (lecture, name, import_module(f"{__name__}.{name}"))
+        for lecture, names in _TOPICS.items()
+        for name in names.split()
+    ]
+    cases = {name: topic.cases() for _, name, topic in topics}
+    distinct = {case.name: case for each in cases.values() for case in each}
+    with TemporaryDirectory() as folder:
+        run = sample(distinct, Path(folder), seed, jobs, show)
+        show("Working through the examples.")
+        for lecture, name, topic in topics:
+            names, lesson = tuple(case.name for case in cases[name]), topic.lesson(run)
+            section = Section(
+                name=name.replace("_", "-"),
+                lecture=lecture,
+                verdict=worst([lesson.verdict, *(run.judged(case).verdict for case in names)]),
+                cases=names,
+                lesson=lesson,
+            )
+            sections.append(section)
+    validation = replace(run.to_keep(), command=command, seconds=round(time.monotonic() - start, 1))
+    verdict = worst(section.verdict for section in sections)
+    result = Lectures(verdict=verdict, sections=tuple(sections), validation=validation)
+    if out is not None:
+        save(out, dict(zip(_FILES, (to_json(result), render_lectures(result)), strict=True)))
+    return result

@@ -1,0 +1,81 @@
+"""The one validation run on which all lessons draw."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from bayestwin.results.records import CaseResult, Check, CheckKind, Result
+from bayestwin.validation.case import Case
+from bayestwin.validation.plan import CasePlan
+from bayestwin.validation.runner import Progress, run
+from bayestwin.validation.settings import Settings
+from bayestwin.validation.twins import Twin, twin_case
+from bayestwin.validation.workers import Workers
+
+
+@dataclass(frozen=True)
+class Run:
+    """The cases by name, what was found on them, and the folder that holds their draws."""
+
+    cases: Mapping[str, Case]
+    result: Result
+    folder: Path
+
+    def exact(self, name: str) -> Any:
+        return self.cases[name].reference
+
+    def data(self, name: str) -> Mapping[str, Any]:
+        twin = self.cases[name].model
+        assert isinstance(twin, Twin)
+        return twin.data
+
+    def judged(self, name: str) -> CaseResult:
+        return next(case for case in self.result.cases if case.name == name)
+
+    def log_evidence(self, name: str) -> tuple[float, float]:
+        """SMC's estimate and its standard error."""
+        check = self.check(name, "evidence", "smc")
+        assert check.estimate is not None
+        assert check.se is not None
+        return check.estimate, check.se
+
+    def draws(self, name: str) -> xr.Dataset:
+        """The posterior draws of NUTS."""
+        path = self.folder / str(self.check(name, "posterior", "nutpie").draws_file)
+        return xr.load_dataset(path, group="posterior", engine="h5netcdf")
+
+    def check(self, name: str, kind: CheckKind, engine: str) -> Check:
+        own = [check for check in self.judged(name).checks if check.engine == engine]
+        if broken := [check for check in own if check.verdict == "error"]:
+            raise RuntimeError(f"{engine} broke on {name}: {broken[0].message}")
+        return next(check for check in own if check.kind == kind)
+
+    def to_keep(self) -> Result:
+        """The result without the names of draws files, which do not outlast the run."""
+        cases = [
+            replace(case, checks=tuple(replace(check, draws_file=None) for check in case.checks))
+            for case in self.result.cases
+        ]
+        return replace(self.result, cases=tuple(cases))
+
+
+def sample(cases: Mapping[str, Case], folder: Path, seed: int, jobs: int, show: Progress) -> Run:
+    plans = [CasePlan.of(case, evidence="smc") for case in cases.values()]
+    result = run(plans, Settings(seed=seed), Workers(jobs=jobs), progress=show, out=folder)
+    return Run(cases, result, folder)
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    log_evidence: float
+    log_evidence_error: float
+
+
+def evidence_case(name: str, title: str, prior: Any, data: Mapping[str, Any]) -> Case:
+    """A point on an evidence curve: SMC runs, and only its evidence is judged."""
+    case = twin_case(name, prior, data, title=title, sampler=("none",))
+    error = getattr(case.reference, "log_evidence_error", 0.0)
+    return replace(case, reference=_Evidence(case.reference.log_evidence, error), prediction=None)
