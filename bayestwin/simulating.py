@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from bayestwin.kinds import KINDS
 from bayestwin.output import check_out, progress_to, report
 from bayestwin.results.records import Result
 from bayestwin.targets import cases_from
+from bayestwin.validation.case import built
 from bayestwin.validation.settings import Engines, Settings, check_counts, samplers_from
 from bayestwin.validation.workers import Workers
 
@@ -23,7 +25,7 @@ def sbc(
     target: Any,
     *,
     fits: int = 1000,
-    sampler: Engines = "nutpie",
+    sampler: Engines | None = None,
     tolerance: float = 0.2,
     false_alarm: float = 1e-4,
     seed: int = 0,
@@ -47,7 +49,8 @@ def sbc(
 
     `target` is a PyMC model, a function that returns one, a FILE.py, a `Case` or a case's name.
     `sampler` is a name, a function `(model, *, draws, chains, seed)` that is handed a copy of the
-    model with the simulated data, or a list of those. Each fit has `chains` × `samples` draws.
+    model with the simulated data, or a list of those. The default is the case's own, or else
+    `nutpie`, or `pymc` for discrete parameters. Each fit has `chains` × `samples` draws.
     Files are written only if `out` is given; `command` is shown there.
     """
     check_counts(fits=(fits, MIN_FITS), samples=(samples, 1))
@@ -64,17 +67,18 @@ def sbc(
         sampler_options=sampler_options,
     )
     workers = Workers(jobs=jobs, scheduler=scheduler, timeout=timeout)
-    engines = _engines(sampler)
-    settings.refuse_unused_options([engine.name for engine in engines], ())
+    named = None if sampler is None else _engines(sampler)
     check_out(out)
     if target is None or (isinstance(target, str) and target in KINDS):
         raise InputError(f"sbc takes a model, a FILE.py or the name of a case, not {target!r}")
 
     from bayestwin.validation.sbc.runner import run
 
+    cases = [replace(case, model=built(case.model)) for case in cases_from(target)]
+    plans = [(case, named or _engines(case.sampler or _default(case.model))) for case in cases]
+    settings.refuse_unused_options([each.name for _, engines in plans for each in engines], ())
     result = run(
-        cases_from(target),
-        engines,
+        plans,
         settings,
         workers,
         fits=int(fits),
@@ -86,6 +90,10 @@ def sbc(
     if out is not None:
         report(result, out)
     return result
+
+
+def _default(model: Any) -> str:
+    return "pymc" if model.discrete_value_vars else "nutpie"
 
 
 def _engines(choice: Engines) -> tuple[Engine, ...]:

@@ -33,7 +33,8 @@ def sbc(
     sampler: Annotated[
         list[str] | None,
         option(
-            "nutpie (default), pymc, metropolis, slice, numpyro, or an SMC engine. Repeatable.",
+            "nutpie (default), pymc (default for discrete parameters), metropolis, slice, "
+            "numpyro, or an SMC engine. Repeatable.",
             panel=_ENGINES,
         ),
     ] = None,
@@ -52,7 +53,7 @@ def sbc(
     result = simulating.sbc(
         target,
         fits=fits,
-        sampler=sampler or "nutpie",
+        sampler=sampler or None,
         tolerance=tolerance,
         false_alarm=false_alarm,
         seed=seed,

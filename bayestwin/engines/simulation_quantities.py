@@ -17,15 +17,16 @@ from pytensor.graph import clone_replace
 from bayestwin.engines.simulation import generators_in
 from bayestwin.errors import InputError
 
-LOG_LIKELIHOOD = "log likelihood"
+DENSITIES = ("log prior", "log likelihood")
 MAX_PARAMETERS = 5000
 # A Deterministic with a value per observation would only dilute the tests of the parameters.
 MAX_DERIVED = 100
 
 
 class Quantities:
-    """Each element of the parameters and of the smaller Deterministics, then log p(y | θ).
+    """Each element of the parameters and of the smaller Deterministics, log p(θ), log p(y | θ).
 
+    The densities show what no single element does: lost dependence, and data that were ignored.
     `example` is any draw of the parameters. The data are those that the model observes at the time
     of a call. `left_out` names the Deterministics that are not ranked.
     """
@@ -41,7 +42,7 @@ class Quantities:
         self.left_out = [d.name for d in model.deterministics if d.name not in derived_shapes]
         shapes = self.shapes | derived_shapes
         self.names = [e for name, shape in shapes.items() for e in _elements(model, name, shape)]
-        self.names.append(LOG_LIKELIHOOD)
+        self.names += DENSITIES
         self._function: Any = None
 
     def __call__(self, draws: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -51,7 +52,7 @@ class Quantities:
         free = np.ascontiguousarray(free, float)
         rest = np.array([self._function(row) for row in free])
         # What should be zero, as the sum of a ZeroSumNormal, would be ranked by its rounding.
-        derived = rest[:, :-1]
+        derived = rest[:, : -len(DENSITIES)]
         derived[np.abs(derived) < 1e-13 * np.abs(free).max(axis=1, keepdims=True)] = 0.0
         return np.hstack([free, rest])
 
@@ -60,8 +61,11 @@ class Quantities:
         if self._function is not None:
             return
         model, densities = self._model, conditional_logp(self._values)
-        total = sum(_tensor(densities[self._values[rv]]).sum() for rv in model.observed_RVs)
-        joined = pt.concatenate([_tensor(x).ravel() for x in (*self._derived, total)])
+        totals = [
+            sum(_tensor(densities[self._values[rv]]).sum() for rv in group)
+            for group in (model.free_RVs, model.observed_RVs)
+        ]
+        joined = pt.concatenate([_tensor(x).ravel() for x in (*self._derived, *totals)])
         row, pieces, start = pt.dvector("row"), {}, 0
         for rv, shape in zip(model.free_RVs, self.shapes.values(), strict=True):
             piece = row[start : start + prod(shape)].reshape(shape).astype(rv.dtype)

@@ -34,8 +34,7 @@ _SCOPE = (
 
 
 def run(
-    cases: Sequence[Case],
-    engines: Sequence[Engine],
+    plans: Sequence[tuple[Case, Sequence[Engine]]],
     settings: Settings,
     workers: Workers,
     *,
@@ -45,10 +44,12 @@ def run(
     resume: bool = False,
     command: str | None = None,
 ) -> Result:
+    """Each plan is a case with the engines to calibrate on it."""
     start = time.monotonic()
-    models = {case.name: built(case.model) for case in cases}
-    if len(models) < len(cases):
-        raise InputError(f"two cases have the same name: {[case.name for case in cases]}")
+    models = {case.name: built(case.model) for case, _ in plans}
+    if len(models) < len(plans):
+        raise InputError(f"two cases have the same name: {[case.name for case, _ in plans]}")
+    chosen = [engine for _, engines in plans for engine in engines]
     with quietly():
         copies = {name: frozen(model) for name, model in models.items()}
         quantities = {name: thaw(copy)[1] for name, copy in copies.items()}
@@ -56,17 +57,17 @@ def run(
         fingerprint = {
             "data": digest(data),
             "model": digest([model_hash(model) for model in models.values()]),
-            "settings": digest("sbc", settings, engines, fits) if out else "",
+            "settings": digest("sbc", settings, chosen, fits) if out else "",
         }
     driver = _Driver(Journal(out, fingerprint, resume=resume), workers, fits, progress)
-    share = settings.false_alarm / (len(cases) * len(engines))
+    share = settings.false_alarm / len(chosen)
     results = []
-    for case in cases:
+    for case, engines in plans:
         studies = [Study(case.name, copies[case.name], engine, settings) for engine in engines]
         checks = [driver.check(study, quantities[case.name].names, share) for study in studies]
         results.append(_case_result(case, checks, quantities[case.name], data[case.name]))
     used = settings.record(
-        samplers=tuple(engine.name for engine in engines),
+        samplers=tuple(dict.fromkeys(engine.name for engine in chosen)),
         fits=fits,
         **dict.fromkeys(("evidence_tolerance", "max_samples", "particles", "runs", "max_runs")),
     )

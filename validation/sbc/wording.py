@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bayestwin.engines.simulation_quantities import DENSITIES
 from bayestwin.results.verdict import Verdict
 from bayestwin.validation.checks.stages import Look
 from bayestwin.validation.checks.statistics import Statistic
@@ -69,15 +70,12 @@ def _reading(s: Statistic) -> tuple[str, str]:
 
 def _findings(look: Look) -> str:
     found = readings(look)
-    likelihood = look.statistics[-1].parameter
-    # Any fault in the parameters shows in the likelihood too, so it comes last.
-    names = sorted(found, key=lambda name: name == likelihood)
+    # Any fault in the parameters shows in the densities too, so they come last.
+    names = sorted(found, key=lambda name: name in DENSITIES)
     text = "; ".join(f"{name}: {found[name][0]} ({found[name][1]})" for name in names[:_NAMED])
-    if names == [likelihood] and found[likelihood][0].startswith("biased low"):
-        text += (
-            ", so the draws fit the data worse than the truth does: the sampler may ignore data, "
-            "or the dependence between parameters"
-        )
+    if names[0] in DENSITIES:
+        text += "; no single parameter shows it, so the sampler may ignore "
+        text += "data, or " * (DENSITIES[-1] in names) + "the dependence between parameters"
     return text + (f"; and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
 
 
