@@ -66,7 +66,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     except InputError as error:
         problem = f"{metafunc.definition.name}: {error}"
     else:
-        return metafunc.parametrize(_CASE, cases, ids=[case.name for case in cases])
+        metafunc.parametrize(_CASE, cases, ids=[case.name for case in cases])
+        return
     pytest.fail(problem, pytrace=False)
 
 
