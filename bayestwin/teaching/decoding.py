@@ -60,7 +60,7 @@ def lesson(run: Run) -> Lesson:
             table("The counts", ("Runs", "Give t", "In all", "Evidence", "As a decimal"), rows),
         ),
         answer=f"The decoding {names[evidences.argmax()]} wins. Six single bits explain the "
-        "message perfectly too, but they could have explained almost any other, which leaves little "
-        "probability for each. One long run is simpler, but needs two lucky flips. No penalty for "
-        "complexity was added: it follows from probabilities having to sum to 1.",
+        "message perfectly too, but they could have explained almost any other, which leaves "
+        "little probability for each. One long run is simpler, but needs two lucky flips. No "
+        "penalty for complexity was added: it follows from probabilities having to sum to 1.",
     )
