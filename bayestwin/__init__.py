@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from bayestwin import testing as testing
     from bayestwin.calibrating import calibrate as calibrate
     from bayestwin.data import examples as examples
+    from bayestwin.engines.base import Engine as Engine
+    from bayestwin.engines.base import Runs as Runs
     from bayestwin.engines.smc_kernel import SMC as SMC
     from bayestwin.errors import InputError as InputError
     from bayestwin.estimating import bridge as bridge
@@ -37,10 +39,12 @@ _MODULES = {
 }
 _HOMES = {
     "Case": "validation.case",
+    "Engine": "engines.base",
     "InputError": "errors",
     "Prediction": "validation.case",
     "Reference": "validation.references.protocol",
     "Result": "results.records",
+    "Runs": "engines.base",
     "SMC": "engines.smc_kernel",
     "bridge": "estimating",
     "calibrate": "calibrating",

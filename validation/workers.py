@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
+from bayestwin.engines.base import reproducibly
 from bayestwin.errors import InputError, describe_error
 from bayestwin.validation.settings import check_counts
 
@@ -79,8 +78,7 @@ def usable_cores() -> int:
 
 
 def attempt(call: Callable[[], Any]) -> Any:
-    # One BLAS thread everywhere: the thread count changes rounding, and so whole chains.
-    with quietly(), threadpool_limits(1, "blas"):
+    with quietly(), reproducibly():
         try:
             return call()
         except InputError:

@@ -9,26 +9,26 @@ from bayestwin.engines.base import Engine
 SAMPLERS = {
     engine.name: engine
     for engine in (
-        Engine.load_later("nutpie", "nutpie_nuts", "nutpie's NUTS"),
-        Engine.load_later("pymc", "pymc_nuts", "PyMC's own NUTS"),
-        Engine.load_later("metropolis", "metropolis", "PyMC's Metropolis"),
-        Engine.load_later("slice", "slice", "PyMC's slice sampler"),
-        Engine.load_later("numpyro", "numpyro_nuts", "NumPyro's NUTS", extra="numpyro"),
+        Engine._load_later("nutpie", "nutpie_nuts", "nutpie's NUTS"),
+        Engine._load_later("pymc", "pymc_nuts", "PyMC's own NUTS"),
+        Engine._load_later("metropolis", "metropolis", "PyMC's Metropolis"),
+        Engine._load_later("slice", "slice", "PyMC's slice sampler"),
+        Engine._load_later("numpyro", "numpyro_nuts", "NumPyro's NUTS", extra="numpyro"),
     )
 }
 EVIDENCE_ENGINES = {
     engine.name: engine
     for engine in (
-        Engine.load_later(
+        Engine._load_later(
             "pymc-imh", "pymc_imh", "pm.sample_smc with its default kernel, IMH", has_particles=True
         ),
-        Engine.load_later(
+        Engine._load_later(
             "pymc-mh",
             "pymc_mh",
             "pm.sample_smc with its random-walk kernel, MH",
             has_particles=True,
         ),
-        Engine.load_later("smc", "smc", "bayestwin's SMC", has_particles=True),
-        Engine.load_later("bridge", "bridge", "Bridge sampling from nutpie's draws"),
+        Engine._load_later("smc", "smc", "bayestwin's SMC", has_particles=True),
+        Engine._load_later("bridge", "bridge", "Bridge sampling from nutpie's draws"),
     )
 }

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol
@@ -28,7 +29,7 @@ class EngineSettings:
 
 @dataclass(frozen=True)
 class Runs:
-    """Independent runs of an evidence engine. The particles' `chain` is the run."""
+    """One `log_evidence` for each independent run. In the `particles`, `chain` is the run."""
 
     log_evidence: np.ndarray
     particles: xr.Dataset | None = None
@@ -44,9 +45,12 @@ class Estimate(Protocol):
 
 @dataclass(frozen=True)
 class Engine:
-    """A named `prepare(model, settings)`. `extra` is the optional package that it needs.
+    """A sampler or an evidence estimator that compiles once, in `prepare(model, settings)`.
 
-    An evidence engine that `has_particles` returns them, and they are judged as draws too.
+    `settings` has `tune`, `particles` and `options`. For a sampler, `prepare` returns a function
+    `(*, draws, chains, seed)` that gives an ArviZ fit; for an estimator, one of `(*, runs, seed)`
+    that gives `Runs`. If it `has_particles`, they are judged as draws too. `extra` is the optional
+    package that it needs.
     """
 
     name: str
@@ -56,7 +60,7 @@ class Engine:
     has_particles: bool = False
 
     @classmethod
-    def load_later(cls, name: str, module: str, description: str, **traits: Any) -> Engine:
+    def _load_later(cls, name: str, module: str, description: str, **traits: Any) -> Engine:
         def prepare(model: pm.Model, settings: EngineSettings) -> Any:
             return import_module(f"bayestwin.engines.{module}").prepare(model, settings)
 
@@ -70,6 +74,20 @@ def refuse_unknown_options(engine: str, options: Iterable[str], *takers: Any) ->
     for name in options:
         if name not in known:
             raise unknown_name(f"{engine} option", name, sorted(known))
+
+
+@contextmanager
+def reproducibly() -> Iterator[None]:
+    """Without what changes rounding from one run to the next, and with it whole chains.
+
+    That is the number of BLAS threads, and numba's fastmath, under which freshly compiled code
+    differs from the same code out of the cache.
+    """
+    import pytensor
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"), pytensor.config.change_flags(numba__fastmath=False):
+        yield
 
 
 def thread_allowance() -> int:

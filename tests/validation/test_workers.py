@@ -59,7 +59,10 @@ def wait_for(condition, process):
 
 @contextmanager
 def started(folder, *arguments):
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen([sys.executable, "-m", *arguments], cwd=folder)
+    signal.signal(signal.SIGINT, earlier)
     try:
         yield process
     finally:
@@ -168,3 +171,14 @@ def test_a_task_that_hangs_or_kills_its_worker_costs_only_itself(tmp_path):
 def test_a_scheduler_address_that_cannot_be_read_is_bad_input():
     with pytest.raises(InputError, match="no Dask scheduler answers"):
         list(Workers(scheduler="nonsense://127.0.0.1").run([Task(("a",), int)]))
+
+
+def test_a_seed_gives_the_same_draws_from_a_fresh_compile_and_from_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTENSOR_FLAGS", f"base_compiledir={tmp_path / 'cache'}")
+    line = "bayestwin validate eight-schools-centred --evidence none --max-samples 200 --jobs 1"
+    for out in ("cold", "warm"):
+        with started(tmp_path, *line.split(), "--out", out) as run:
+            assert run.wait() == 0
+    # A file of draws is named by the hash of its bytes.
+    (cold,), (warm,) = ((tmp_path / out / "draws").iterdir() for out in ("cold", "warm"))
+    assert cold.name == warm.name
