@@ -104,8 +104,10 @@ def _located(target: Any, folders: tuple[Path, ...]) -> Any:
 
 def _address(item: pytest.Item) -> str:
     """The node id as it is typed: from the folder of the run, and without xdist's group."""
-    path, separator, _ = item.config.cwd_relative_nodeid(item.nodeid).partition("::")
-    if not separator or item.parent is None:
+    folder = item.config.invocation_params.dir
+    same_drive = item.path.anchor == folder.anchor
+    path = str(item.path.relative_to(folder, walk_up=True) if same_drive else item.path)
+    if "::" not in item.nodeid or item.parent is None:
         return path
     return "::".join([path, *item.parent.nodeid.split("::")[1:], item.name])
 

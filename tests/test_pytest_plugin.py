@@ -83,3 +83,13 @@ def test_misuse_is_an_error_with_its_cause(tmp_path):
         assert cause in printed
     refused = run_pytest(tmp_path, "--bayestwin-false-alarm=0.5")
     assert refused.returncode == pytest.ExitCode.USAGE_ERROR
+
+
+def test_a_run_from_below_the_root_names_its_tests_from_there(tmp_path):
+    (tmp_path / "pytest.ini").touch()
+    (folder := tmp_path / "below").mkdir()
+    (folder / "suite.py").write_text(SUITE)
+    (folder / "test_it.py").write_text(TESTS)
+    ran = run_pytest(folder)
+    assert "1 failed, 2 passed" in ran.stdout
+    assert "Reproduce: pytest 'test_it.py::test_suite[off by 3]'" in ran.stdout
