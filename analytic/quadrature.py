@@ -206,7 +206,7 @@ def _tables(
     return marginals, scores, _margin(np.array(moments)) / 4
 
 
-def _held(nodes: Nodes) -> tuple[Array, Array]:
+def _held(nodes: Nodes) -> tuple[Array, np.ndarray]:
     """The weights that are not zero, and the scrambling of each."""
     at = np.flatnonzero(nodes.weights > 0)
     return nodes.weights[at], at // (len(nodes.U) // nodes.scramblings)

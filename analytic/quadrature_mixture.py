@@ -37,7 +37,7 @@ class Mixture:
         reach = np.abs(self.centre) + np.linalg.norm(self.root, axis=2)
         return (np.diagonal(self.root, axis1=1, axis2=2) / reach).min(axis=1)
 
-    def only(self, which: Array | list[int]) -> Mixture:
+    def only(self, which: np.ndarray | list[int]) -> Mixture:
         share = self.share[which]
         return Mixture(self.centre[which], self.root[which], share / share.sum())
 

@@ -34,7 +34,7 @@ class Basins:
 
     centre: Array
     root: Array
-    settled: Array
+    settled: np.ndarray
 
 
 def explore(

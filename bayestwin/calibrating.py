@@ -21,6 +21,8 @@ from bayestwin.validation.settings import EngineChoice, Settings, check_counts, 
 from bayestwin.validation.versions import versions
 from bayestwin.validation.workers import Workers
 
+FAULT_SIZES = (0.25, 0.5, 1.0)
+
 
 def calibrate(
     target: Any = None,
@@ -29,7 +31,7 @@ def calibrate(
     sampler: EngineChoice = "nutpie",
     replicates: int = 20,
     fault_replicates: int | None = None,
-    fault_sizes: Sequence[float] = (0.25, 0.5, 1.0),
+    fault_sizes: Sequence[float] = FAULT_SIZES,
     tolerance: float = 0.1,
     seed: int = 0,
     samples: int | None = None,

@@ -13,6 +13,7 @@ import numpy as np
 import pymc as pm
 
 from bayestwin.analytic.comparison import log_prior_weights, model_probabilities
+from bayestwin.engines.base import reproducibly
 from bayestwin.engines.batched import BatchedDensity, refuse_improper_prior
 from bayestwin.engines.chain_bridge import ChainBridge, bridge_chains
 from bayestwin.engines.chains import chains_of_fit
@@ -33,6 +34,7 @@ MAX_PARAMETERS, MAX_RUNS = 500, 1000
 _FILE = "evidence.json"
 
 
+@reproducibly()
 def evidence(
     *models: Source | Sequence[Source] | Mapping[str, Source],
     fit: Any = None,
@@ -41,7 +43,7 @@ def evidence(
     runs: int | None = None,
     seed: int = 0,
     out: str | Path | None = None,
-    progress: bool = False,
+    progress: bool = True,
 ) -> EvidenceResult:
     """log p(D) = log ∫ p(θ)·p(D | θ) dθ of each model, with its error and whether to rely on it.
 
@@ -82,9 +84,8 @@ def evidence(
     show, found = progress_to(progress), []
     for at, (name, density, count, chains) in enumerate(jobs):
         with _blaming(name):
-            checked = CrossCheck(density, chains)(
-                count, runs, (seed, at), lambda step, name=name: show(f"{name}: {step}")
-            )
+            show(f"{name}:")
+            checked = CrossCheck(density, chains)(count, runs, (seed, at), show)
         found.append(_model_record(name, density, checked))
     result = EvidenceResult(
         reliable=all(model.reliable for model in found),
@@ -97,6 +98,7 @@ def evidence(
     return result
 
 
+@reproducibly()
 def bridge(model: Source, fit: Any, *, seed: int = 0) -> BridgeEstimate:
     """log p(D) by bridge sampling from `fit`, the result of `pm.sample`, with no more sampling.
 
@@ -165,7 +167,7 @@ def _bridge_record(made: ChainBridge, density: BatchedDensity) -> BridgeEstimate
         warnings=tuple(made.doubts),
         modes=made.modes,
         pareto_k=made.pareto_k,
-        r_hat=made.r_hat,
+        rhat=made.rhat,
         diverging=made.diverging,
     )
 

@@ -93,12 +93,15 @@ def _result(kind: str, posed: Problem, fitted: Any, prob: float) -> FitResult:
         log_evidence_error=float(getattr(exact, "log_evidence_error", 0.0)),
         prob=prob,
         posterior={name: _summary(marginal, prob) for name, marginal in exact.marginals.items()},
-        type_two=best
-        and TypeTwo(**{name: getattr(best, name) for name in TypeTwo.__annotations__}),
+        type_two=None if best is None else _type_two(best),
         notes=posed.notes,
         warnings=tuple(warnings_about(posed, fitted)),
     )
     return _with_test(result, fitted) if kind == "ttest" else result
+
+
+def _type_two(best: analytic.EvidenceMaximum) -> TypeTwo:
+    return TypeTwo(**{name: getattr(best, name) for name in TypeTwo.__annotations__})
 
 
 def _with_test(result: FitResult, test: analytic.PairedTTestPosterior) -> TTestResult:

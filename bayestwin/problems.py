@@ -202,7 +202,7 @@ def rbf(
         return _on_bases(prior, table, x, y, width, drop_missing)
     problems = []
     for posed in _on_bases(None, table, x, y, width, drop_missing):
-        best = analytic.maximise_evidence(**posed.data, **given)
+        best = analytic.maximise_evidence(posed.data["X"], posed.data["y"], **given)
         found = [f"{name} = {getattr(best, name):.6g}" for name in given if given[name] is None]
         note = f"type-II maximum likelihood gives {' and '.join(found)} at {posed.name}"
         note += ", on a boundary" if best.boundary else ""

@@ -49,7 +49,8 @@ def stream(
 def _updated(
     problems: list[Problem], fits: list[Any], rows: Table, model_of: Callable[[Problem], Any]
 ) -> list[Any]:
-    updated, responses = [], []
+    updated: list[Any] = []
+    responses: list[Any] = []
     for posed, fit in zip(problems, fits, strict=True):
         assert posed.block is not None
         data = posed.block(rows)

@@ -2,6 +2,7 @@
 
 from urllib.parse import unquote
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
@@ -26,7 +27,7 @@ def chart_svg(chart: Chart) -> str:
 def chart_figure(chart: Chart) -> Figure:
     """Call it inside `house_style`."""
     figure = Figure(figsize=(7.6, 2.9), layout="constrained")
-    legend = {}
+    legend: dict[str, Artist] = {}
     grid = figure.subplots(1, len(chart.panels), squeeze=False)[0]
     for axes, panel in zip(grid, chart.panels, strict=True):
         _draw_panel(axes, panel)
@@ -34,7 +35,7 @@ def chart_figure(chart: Chart) -> Figure:
         legend.update(zip(labels, handles, strict=True))
     if legend:
         columns = len(legend) if len(legend) <= 4 else (len(legend) + 1) // 2
-        figure.legend(legend.values(), legend, loc="outside lower center", ncols=columns)
+        figure.legend(legend.values(), list(legend), loc="outside lower center", ncols=columns)
     return figure
 
 
@@ -68,7 +69,7 @@ def _draw_series(axes: Axes, series: Series) -> None:
         case "points" | "rings":
             look = {"ms": 3.5} if series.style == "points" else {"ms": 7, "mfc": "none"}
             errors = series.errors or None
-            axes.errorbar(x, y, errors, fmt="o", color=colour, label=label, zorder=3, **look)  # type: ignore[arg-type]
+            axes.errorbar(x, y, errors, fmt="o", color=colour, label=label, zorder=3, **look)
         case "steps":
             axes.stairs(y, x, fill=True, color=colour, alpha=0.5, linewidth=0, label=label)
         case "band":

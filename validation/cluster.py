@@ -30,7 +30,7 @@ def run_on_cluster(
     tasks: Iterator[Task], address: str, timeout: float | None
 ) -> Iterator[tuple[Task, Any]]:
     with closing(_connect(address)) as client:
-        sent: dict[distributed.Future, Task] = {}
+        sent: dict[distributed.Future[Any], Task] = {}
         finished, expected = distributed.as_completed(loop=client.loop), versions()
         while True:
             room = _QUEUED_PER_THREAD * max(sum(client.nthreads().values()), 1) - len(sent)

@@ -12,6 +12,7 @@ import numpy as np
 import xarray as xr
 
 from bayestwin.engines.base import Engine
+from bayestwin.engines.callables import divergences_of
 from bayestwin.errors import InputError, describe_error
 from bayestwin.results.records import Check, CheckKind
 from bayestwin.validation.case import Case, built
@@ -93,21 +94,21 @@ class Fit:
         return Batch(self, seed, *self.matrix.shape[:2])
 
     def diagnostics(self, engine: str, tolerance: float) -> Check:
-        stats = self.tree.children.get("sample_stats", {})
-        diverging = stats["diverging"].transpose("chain", "draw") if "diverging" in stats else None
         return check_diagnostics(
             self.matrix,
             self.parameters,
             engine=engine,
             tolerance=tolerance,
-            diverging=None if diverging is None else diverging.values,
+            diverging=divergences_of(self.tree),
             seconds=self.seconds,
         )
 
     def to_keep(self) -> bytes:
         groups = {"posterior": self.posterior.drop_attrs()}
-        if "diverging" in (stats := self.tree.children.get("sample_stats", {})):
-            groups["sample_stats"] = stats.to_dataset()[["diverging"]].drop_attrs()
+        if divergences_of(self.tree) is not None:
+            groups["sample_stats"] = (
+                self.tree["sample_stats"].to_dataset()[["diverging"]].drop_attrs()
+            )
         return to_netcdf(xr.DataTree.from_dict(groups))
 
 

@@ -52,15 +52,16 @@ class CasePlan:
         log_evidence: tuple[float, float] | None = None,
     ) -> CasePlan:
         """What is supplied is judged alone, unless engines are named too."""
-        runs_defaults = draws is None and log_evidence is None and case.model is not None
+        runs_defaults, has_model = draws is None and log_evidence is None, case.model is not None
         if sampler is None:
-            is_of_use = case.reference is None or judging.sampler_kinds(case)
+            is_of_use = has_model and (case.reference is None or judging.sampler_kinds(case))
             default = DEFAULT_SAMPLER if is_of_use else "none"
             sampler = (case.sampler or default) if runs_defaults else "none"
         # A suite goes on past its improper model, but an engine named for a user's is refused.
         may_be_left_out = evidence is None or isinstance(case.model, Twin)
         if evidence is None:
-            evidence = (case.evidence or DEFAULT_EVIDENCE) if runs_defaults else "none"
+            default = DEFAULT_EVIDENCE if has_model else "none"
+            evidence = (case.evidence or default) if runs_defaults else "none"
         engines = evidence_engines_from(evidence)
         if engines and may_be_left_out and (reason := _why_no_evidence(case)):
             note = f"No evidence engine ran: {reason}."
@@ -94,7 +95,8 @@ class CasePlan:
 
     def judge_supplied(self, settings: Settings, false_alarm: float | None) -> list[Check]:
         """Done before any sampling, so that a file that does not fit is refused at once."""
-        case, checks = self.case, []
+        case = self.case
+        checks: list[Check] = []
         supplied = (self.draws is not None) + (self.log_evidence is not None)
         level = (false_alarm or SUPPLIED_FALSE_ALARM) / max(supplied, 1)
         if self.draws is not None:
@@ -106,7 +108,7 @@ class CasePlan:
                 raise InputError(f"{case.name}: the reference has no log evidence to compare with")
             estimate = self.log_evidence
             checks += judging.judge_supplied_evidence(case, estimate, settings, level).checks
-        return list(checks)
+        return checks
 
     def checks_of(self, task: Task, crash: Crash) -> tuple[Check, ...]:
         _, role, engine = task.key

@@ -12,6 +12,7 @@ from pathlib import Path
 from bayestwin.errors import InputError
 from bayestwin.results.records import CaseResult, Check, Result, RunSettings
 from bayestwin.results.verdict import worst
+from bayestwin.validation.case import Case, Prediction
 from bayestwin.validation.checks.stages import SUPPLIED_FALSE_ALARM
 from bayestwin.validation.draws_files import save_draws
 from bayestwin.validation.fingerprint import data_hash, digest, model_hash, reference_hash
@@ -95,12 +96,12 @@ def result_of(
 def _fingerprint(
     plans: Sequence[CasePlan], data: dict[str, str], settings: Settings
 ) -> dict[str, str]:
-    cases = [plan.case for plan in plans]
-    predictions = [case.prediction for case in cases if case.prediction]
+    pairs: list[Case | Prediction] = [plan.case for plan in plans]
+    pairs += [plan.case.prediction for plan in plans if plan.case.prediction]
     return {
         "data": digest(data),
-        "model": digest([model_hash(each.model) for each in (*cases, *predictions)]),
-        "reference": digest([reference_hash(each.reference) for each in (*cases, *predictions)]),
+        "model": digest([model_hash(each.model) for each in pairs]),
+        "reference": digest([reference_hash(each.reference) for each in pairs]),
         "settings": digest(settings, [(p.samplers, p.evidence, p.case.mapping) for p in plans]),
     }
 

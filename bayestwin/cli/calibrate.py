@@ -57,7 +57,7 @@ def calibrate(
         scheduler=scheduler,
         out=out,
         data=data,
-        **({"fault_sizes": fault_size} if fault_size else {}),
+        fault_sizes=fault_size or calibrating.FAULT_SIZES,
         **table_options,
     )
     if as_json:

@@ -53,7 +53,6 @@ def evidence(
             runs=runs,
             seed=seed,
             out=out,
-            progress=True,
         )
     if as_json:
         sys.stdout.write(to_json(result))

@@ -42,6 +42,12 @@ def as_fit(draws: Any) -> xr.DataTree:
     return xr.DataTree.from_dict({"posterior": draws})
 
 
+def divergences_of(fit: xr.DataTree | xr.Dataset) -> np.ndarray | None:
+    """Which transitions diverged, by (chain, draw), if the fit says."""
+    stats = getattr(fit, "children", {}).get("sample_stats", {})
+    return stats["diverging"].transpose("chain", "draw").values if "diverging" in stats else None
+
+
 def sampler_from(function: Callable[..., Any]) -> Engine:
     """`function(model, *, draws, chains, seed)` returns anything that `as_fit` takes."""
 

@@ -15,7 +15,7 @@ from bayestwin.engines.chains import Chains
 MOST_PARETO_K = 0.7
 # A mode with less of the evidence than this cannot move it, however badly it was sampled.
 _SLIGHT_SHARE = 1e-3
-_MOST_R_HAT, _MOST_DIVERGING = 1.05, 0.01
+_MOST_RHAT, _MOST_DIVERGING = 1.05, 0.01
 _REPARAMETERISE = "write group effects and coefficients in non-centred form"
 
 
@@ -27,7 +27,7 @@ class ChainBridge:
     se: float
     modes: int
     pareto_k: float | None
-    r_hat: float
+    rhat: float
     diverging: float
     outside: float
     is_consistent: bool
@@ -35,9 +35,9 @@ class ChainBridge:
     @property
     def doubts(self) -> list[str]:
         doubts = []
-        if not self.r_hat <= _MOST_R_HAT:
+        if not self.rhat <= _MOST_RHAT:
             doubts.append(
-                f"The chains have not mixed (R-hat {self.r_hat:.2f}). Run them for longer, or "
+                f"The chains have not mixed (R-hat {self.rhat:.2f}). Run them for longer, or "
                 f"{_REPARAMETERISE}."
             )
         # Where the density drops to zero at an edge, NUTS diverges there and is still right.
@@ -71,13 +71,13 @@ def bridge_chains(density: BatchedDensity, chains: Chains, rng: np.random.Genera
         np.concatenate(np.split(groups[k].U[:, groups[k].U.shape[1] % 2 :], 2, 1)) for k in kept
     ]
     with np.errstate(all="ignore"):
-        r_hat = np.max([array_stats.rhat(U, chain_axis=0, draw_axis=1) for U in halves])
+        rhat = np.max([array_stats.rhat(U, chain_axis=0, draw_axis=1) for U in halves])
     return ChainBridge(
         log_evidence=float(special.logsumexp(parts)),
         se=float(np.linalg.norm([shares[k] * bridges[k].se for k in kept])),
         modes=len(kept),
         pareto_k=worst_pareto_k(bridges[k] for k in kept),
-        r_hat=float(r_hat),
+        rhat=float(rhat),
         diverging=float(np.concatenate([groups[k].diverging for k in kept]).mean()),
         outside=max(bridges[k].outside for k in kept),
         is_consistent=all(bridges[k].is_consistent for k in kept),

@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from bayestwin.engines.base import EngineSettings
 from bayestwin.engines.batched import BatchedDensity
+from bayestwin.engines.callables import divergences_of
 from bayestwin.engines.nutpie_nuts import sampler_of
 from bayestwin.errors import InputError
 
@@ -28,11 +29,10 @@ class Chains:
     diverging: np.ndarray
 
     @classmethod
-    def of(cls, density: BatchedDensity, U: np.ndarray, stats: Any) -> Chains:
+    def of(cls, density: BatchedDensity, U: np.ndarray, fit: Any) -> Chains:
         log_p = density.log_joint(U.reshape(-1, density.size)).reshape(U.shape[:2])
-        if "diverging" not in stats:
-            return cls(U, log_p, np.zeros(log_p.shape, bool))
-        return cls(U, log_p, stats["diverging"].transpose("chain", "draw").values)
+        diverging = divergences_of(fit)
+        return cls(U, log_p, np.zeros(log_p.shape, bool) if diverging is None else diverging)
 
     def __getitem__(self, chains: Any) -> Chains:
         return Chains(self.U[chains], self.log_p[chains], self.diverging[chains])
@@ -74,16 +74,15 @@ class Nuts:
         else:
             compiled = self._compiled
         sample = sampler_of(compiled, self._settings)
-        stats = sample(draws=draws, chains=chains, seed=int(rng.integers(2**31)))["sample_stats"]
-        return Chains.of(density, stats["unconstrained_draw"].values, stats)
+        fit = sample(draws=draws, chains=chains, seed=int(rng.integers(2**31)))
+        return Chains.of(density, np.asarray(fit["sample_stats"]["unconstrained_draw"]), fit)
 
 
 def chains_of_fit(density: BatchedDensity, fit: Any) -> Chains:
     """`fit` is what `pm.sample` returns, or its posterior."""
     if not isinstance(fit, xr.DataTree | xr.Dataset):
         raise InputError(f"fit must be what pm.sample returns, not {type(fit).__name__}")
-    groups = getattr(fit, "children", {})
-    posterior, values = groups.get("posterior", fit), {}
+    posterior, values = getattr(fit, "children", {}).get("posterior", fit), {}
     for rv in density.model.free_RVs:
         if rv.name not in posterior or not {"chain", "draw"} <= set(posterior[rv.name].dims):
             raise InputError(f"the fit has no draws of {rv.name} by chain and draw")
@@ -98,7 +97,7 @@ def chains_of_fit(density: BatchedDensity, fit: Any) -> Chains:
             f"{chains} × {length} for {density.size}"
         )
     U = density.unconstrain(values).reshape(chains, length, density.size)
-    made = Chains.of(density, U, groups.get("sample_stats", {}))
+    made = Chains.of(density, U, fit)
     if lost := int(np.isinf(made.log_p).sum()):
         raise InputError(
             f"the model's density is zero or cannot be computed at {lost:,} of the fit's draws; "

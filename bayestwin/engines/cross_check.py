@@ -52,7 +52,7 @@ class CrossCheck:
         for_prior, for_chains, for_smc = np.random.default_rng(seed).spawn(3)
         made: list[Run] = []
         while len(made) < (runs or _LEAST_RUNS) or (not runs and _more_would_help(made)):
-            progress(f"SMC run {len(made) + 1}")
+            progress(f"  SMC run {len(made) + 1}")
             made.append(run_smc(density, particles, for_smc.spawn(1)[0]))
         estimate, se = _pooled(made)
         pareto_k = worst_pareto_k(run.bridge for run in made)
@@ -64,7 +64,7 @@ class CrossCheck:
         second = None
         # A second, longer try is for noisy chains. A disagreement gets none, or it could slip by.
         for draws in _DRAWS:
-            progress("bridge from the fit" if self._chains else f"NUTS, {_CHAINS} × {draws} draws")
+            progress("  A bridge from " + ("the fit" if self._chains else f"{draws:,} NUTS steps"))
             try:
                 chains = self._chains or self._nuts(_CHAINS, draws, for_chains)
             except Exception as error:

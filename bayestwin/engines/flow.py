@@ -170,8 +170,9 @@ Layer = Whiten | Bend | Stretch | Widen
 def fit_layers(x: np.ndarray) -> tuple[list[Layer], np.ndarray]:
     """The layers that pay for their noise, and the image of the draws under them."""
     layers: list[Layer] = []
+    used: list[int] = []
     # Resampled particles and a chain's draws are worth about half their number.
-    (n, size), used = x.shape, []
+    n, size = x.shape
     worth = n / 2
     while True:
         moments = _moments(x)

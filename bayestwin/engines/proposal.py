@@ -150,7 +150,8 @@ def _squares(z: np.ndarray) -> np.ndarray:
 
 def _separate(U: np.ndarray) -> list[np.ndarray]:
     """The rows of each mode: cut wherever some column has a deep valley between two peaks."""
-    waiting, whole = [np.arange(len(U))], []
+    waiting = [np.arange(len(U))]
+    whole: list[np.ndarray] = []
     while waiting:
         group = waiting.pop(0)
         below = _cut(U[group]) if len(waiting) + len(whole) + 1 < _MOST_MODES else None

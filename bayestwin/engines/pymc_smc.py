@@ -30,7 +30,7 @@ def through_sample_smc(model: pm.Model, settings: EngineSettings, kernel: type) 
 
 def final_log_evidence(fit: xr.DataTree) -> np.ndarray:
     """Each chain's log evidence, which PyMC keeps at its last stage in one of three layouts."""
-    stages = fit["sample_stats"]["log_marginal_likelihood"].values
+    stages = np.asarray(fit["sample_stats"]["log_marginal_likelihood"])
     # With one chain, PyMC labels the stages as chains.
     by_chain = [stages.ravel()] if fit["posterior"].sizes["chain"] == 1 else stages
     return np.array([chain[-1] for chain in by_chain], dtype=float)

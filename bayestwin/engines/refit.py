@@ -11,6 +11,7 @@ import xarray as xr
 
 from bayestwin.engines import EVIDENCE_ENGINES, SAMPLERS
 from bayestwin.engines.base import Engine, EngineSettings
+from bayestwin.engines.callables import divergences_of
 from bayestwin.errors import InputError
 
 
@@ -51,8 +52,8 @@ def refitter(
             estimate = engine.prepare(model, replace(settings, particles=draws))
             return Draws(_arrays(estimate(runs=chains, seed=seed).particles, model))
         fit = engine.prepare(model, settings)(draws=draws, chains=chains, seed=seed)
-        stats = fit.children.get("sample_stats", {})
-        diverged = "diverging" in stats and bool(stats["diverging"].any())
+        diverging = divergences_of(fit)
+        diverged = diverging is not None and bool(diverging.any())
         return Draws(_arrays(fit["posterior"].to_dataset(), model), diverged)
 
     return refit

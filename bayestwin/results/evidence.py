@@ -24,7 +24,7 @@ class BridgeEstimate(_Shown):
     notes: tuple[str, ...] = ()
     modes: int
     pareto_k: float | None
-    r_hat: float
+    rhat: float
     diverging: float
 
 

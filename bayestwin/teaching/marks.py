@@ -36,7 +36,7 @@ def table(caption: str, header: Sequence[str], rows: Iterable[Sequence[str]]) ->
 
 def histogram(draws: ArrayLike, grid: np.ndarray, bins: int = 50) -> Series:
     """Over the range of `grid`, as a density of all the draws."""
-    counts, edges = np.histogram(draws, bins, (grid[0], grid[-1]))
+    counts, edges = np.histogram(np.asarray(draws), bins, (grid[0], grid[-1]))
     return mark("steps", edges, counts / np.size(draws) / np.diff(edges), "NUTS", "orange")
 
 
@@ -45,7 +45,7 @@ def density(marginal: Any, grid: np.ndarray, label: str, colour: Colour = "blue"
 
 
 def exact_and_sampled(marginal: Any, draws: ArrayLike) -> tuple[Series, Series]:
-    grid = np.linspace(*marginal.ppf([0.001, 0.997]), 150)
+    grid = np.linspace(marginal.ppf(0.001), marginal.ppf(0.997), 150)
     return histogram(draws, grid), density(marginal, grid, "exact")
 
 

@@ -26,7 +26,7 @@ def cases() -> list[Case]:
 
 def lesson(run: Run) -> Lesson:
     (x, y), degrees, widths = sine(), np.arange(10), np.logspace(-1, 1, 61)
-    polynomials = [powers(x, degree) for degree in degrees]
+    polynomials = [powers(x, int(degree)) for degree in degrees]
     by_degree = np.array([_PRIOR.fit(X, y).log_evidence for X in polynomials])
     by_width = np.array([_PRIOR.fit(bumps(x, width), y).log_evidence for width in widths])
     variances = np.array(

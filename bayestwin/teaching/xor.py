@@ -29,7 +29,7 @@ def lesson(run: Run) -> Lesson:
         for d in data
     ]
     twins = [Twin("LogisticRegression", {"prior_sd": XOR_PRIOR_SD}, each) for each in data]
-    found = evidence(twins, seed=run.result.settings.seed)
+    found = evidence(twins, seed=run.result.settings.seed, progress=False)
     sampled, se = np.transpose([(model.log_evidence, model.se) for model in found.models])
     rows = [
         [
@@ -43,7 +43,7 @@ def lesson(run: Run) -> Lesson:
             _SIZES.items(), laplace, found.models, strict=True
         )
     ]
-    points, is_one = data[1]["X"][:, 1:], data[1]["y"] == 1
+    (x1, x2), is_one = data[1]["X"][:, 1:].T, data[1]["y"] == 1
     chart = Chart(
         name="xor",
         caption="Neither set of evidences is exact: Laplace's is an approximation, and SMC's is an "
@@ -53,8 +53,8 @@ def lesson(run: Run) -> Lesson:
                 "The data",
                 "x₁",
                 "x₂",
-                mark("points", *points[is_one].T, "y = 1", "ink"),
-                mark("rings", *points[~is_one].T, "y = 0", "green"),
+                mark("points", x1[is_one], x2[is_one], "y = 1", "ink"),
+                mark("rings", x1[~is_one], x2[~is_one], "y = 0", "green"),
             ),
             panel(
                 "The evidence curve",

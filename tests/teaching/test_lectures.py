@@ -51,7 +51,7 @@ def sample_exactly(cases, folder, *_):
     return Run(cases, run(plans, settings, Workers(), progress=print, out=folder), folder)
 
 
-def unreliable_evidence(twins, seed):
+def unreliable_evidence(twins, **options):
     models = [SimpleNamespace(log_evidence=-50.0, se=0.1, reliable=False) for _ in twins]
     return SimpleNamespace(models=models, reliable=False)
 
@@ -80,7 +80,7 @@ def test_a_failure_or_a_doubt_reaches_its_section_and_the_page(worked):
     verdicts = {s.name: s.verdict for s in worked.result.sections if s.verdict != "pass"}
     assert verdicts == {"decoding": "fail", "xor": "inconclusive"}
     assert worked.result.verdict == "fail"
-    assert "nats above the reference" in (worked.out / "lectures.html").read_text("utf-8")
+    assert "above the reference" in (worked.out / "lectures.html").read_text("utf-8")
     assert "✗ fail" in worked.result._repr_html_()
 
 
@@ -159,7 +159,8 @@ def test_the_command_with_the_real_engines(command, monkeypatch):
     answer = json.loads(ran.out)
     checks = answer["validation"]["cases"][0]["checks"]
     assert {check["engine"] for check in checks} == {None, "nutpie", "smc"}
-    assert float(answer["sections"][0]["lesson"]["tables"][0]["rows"][-1][-1]) < 1e-3
+    gap = answer["sections"][0]["lesson"]["tables"][0]["rows"][-1][-1]
+    assert float(gap.replace("−", "-")) < 1e-3
 
 
 def test_a_foreign_file_is_refused_before_anything_is_sampled(command):

@@ -193,7 +193,8 @@ class SummariesTest(_EstimateTest):
 
     def _compared(self, draws: np.ndarray, rng: np.random.Generator, weak: str | None) -> Look:
         columns = dict(zip(self.reference.parameters, np.moveaxis(draws, -1, 0), strict=True))
-        own, statistics, limited = [], [], False
+        own: list[Statistic] = []
+        statistics, limited = [], False
         for (name, x), row in zip(columns.items(), self.reference.rows, strict=True):
             z = ((x - row.mean) / row.sd).clip(-1e50, 1e50)
             own += (moments := location_and_scale(name, z, _measure(self.particles)))

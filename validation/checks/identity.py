@@ -170,7 +170,7 @@ def _along(found: _Gaps, parameters: list[str]) -> str:
     return f", most of all with {parameters[int(np.argmin(misfit))]}"
 
 
-def _record(verdict: Verdict, message: str, blame: Blame | None = None, **figures: Any) -> Check:
+def _record(verdict: Verdict, message: str, blame: Blame | None = None, /, **figures: Any) -> Check:
     if verdict == "fail":
         blame = blame or "model-or-reference"
     return Check(

@@ -155,7 +155,10 @@ def judge_in_stages(
     size: int,
     max_size: int,
 ) -> tuple[list[Check], Batch]:
-    """Call `draw(stage, size)` until each judge has a verdict or the budget is spent."""
+    """Call `draw(stage, size)` until each judge has a verdict or the budget is spent.
+
+    Once the first judge has failed the engine, more is drawn only to confirm a rejection.
+    """
     trials = [_Trial() for _ in judges]
     for stage in range(MAX_STAGES):
         batch = draw(stage, size)
@@ -163,6 +166,7 @@ def judge_in_stages(
             if trial.verdict is None:
                 trial.add(judge(batch), batch)
         last_chance = size >= max_size or stage >= MAX_STAGES - 2
+        last_chance |= any(trial.verdict == "fail" for trial in trials[:1])
         going_on = [t for t in trials if t.verdict is None and (t.suspects or not last_chance)]
         if not going_on or stage == MAX_STAGES - 1:
             break

@@ -47,7 +47,7 @@ class OtherEngines(Estimate):
         if model.discrete_value_vars and not (engine and engine.has_particles):
             return partial(self._pymc_smc, model)
         if engine and engine.has_particles:
-            return self._nuts(model, OwnDensity(model))
+            return self._nuts(OwnDensity(model))
         return partial(self._smc, OwnDensity(model))
 
     def _smc(self, density: OwnDensity, stage: int, seed: int) -> Draws:
@@ -59,7 +59,7 @@ class OtherEngines(Estimate):
             name="SMC",
             matrix=np.array([density.values(run.particles) for run in runs]),
             particles=True,
-            mixed=all(run.mixed for run in runs),
+            mixed=all(run.settled for run in runs),
             runs=np.array([run.bridge.log_evidence for run in runs]),
         )
 
@@ -69,17 +69,16 @@ class OtherEngines(Estimate):
         particles = estimate(runs=_RUNS[stage], seed=seed).particles
         return self._draws(name="PyMC's SMC", matrix=self._matrix(particles), particles=True)
 
-    def _nuts(self, model: pm.Model, density: OwnDensity) -> Callable[[int, int], Draws]:
-        from bayestwin.engines import nutpie_nuts
-        from bayestwin.engines.bridge import bridge_of, unconstrained_draws
+    def _nuts(self, density: OwnDensity) -> Callable[[int, int], Draws]:
+        from bayestwin.engines.chain_bridge import bridge_chains
+        from bayestwin.engines.chains import Nuts
 
-        sample = nutpie_nuts.prepare(model, EngineSettings(options={"target_accept": 0.95}))
+        nuts = Nuts(density, EngineSettings(options={"target_accept": 0.95}))
 
         def run(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, float]:
-            fit = sample(draws=_DRAWS, chains=_CHAINS, seed=int(rng.integers(2**31)))
-            bridge = bridge_of(density, unconstrained_draws(density, fit["posterior"]), rng)
-            matrix = self._matrix(fit["posterior"].to_dataset())
-            return matrix, fit["sample_stats"]["diverging"].values, bridge.log_evidence
+            chains = nuts(_CHAINS, _DRAWS, rng)
+            matrix = np.array([density.values(U) for U in chains.U])
+            return matrix, chains.diverging, bridge_chains(density, chains, rng).log_evidence
 
         def draws(stage: int, seed: int) -> Draws:
             matrices, diverging, runs = zip(*map(run, _generators(stage, seed)), strict=True)

@@ -19,7 +19,7 @@ from bayestwin.data.limits import check_limit
 from bayestwin.data.netcdf import is_netcdf
 from bayestwin.data.parameters import gather
 from bayestwin.data.tables import local_file, read_table, reading
-from bayestwin.engines.callables import as_fit
+from bayestwin.engines.callables import as_fit, divergences_of
 from bayestwin.errors import InputError
 from bayestwin.validation.matching import parameters_of, to_matrix
 from bayestwin.validation.references.estimates import Draws, Summaries, Summary
@@ -66,12 +66,11 @@ def draws_reference(draws: Any, description: str = "Stored draws") -> Draws:
     matrix = to_matrix(posterior, names) if names else np.empty((0, 0, 0))
     if not matrix.size:
         raise InputError("the reference holds no draws")
-    stats = fit.children.get("sample_stats", {})
     return Draws(
         parameters=tuple(names),
         entries=tuple(names),
         matrix=matrix,
-        diverging=stats["diverging"].values if "diverging" in stats else None,
+        diverging=divergences_of(fit),
         resolution=_RESOLUTION,
         description=f"{description} ({matrix.shape[0]} × {matrix.shape[1]:,})",
         scope=_DRAWS_SCOPE,

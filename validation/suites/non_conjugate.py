@@ -61,6 +61,7 @@ ENTRIES = (
         "eight-schools-centred",
         "Rubin's eight schools, centred",
         partial(_eight_schools, centred=True),
+        known={"nutpie": "NUTS cannot enter the funnel's neck, where tau is small."},
     ),
     Entry(
         "eight-schools-non-centred",
