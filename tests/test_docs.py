@@ -7,6 +7,8 @@ A block with `title=FILE` is saved as that file, a `python` block is run, and so
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,6 +43,8 @@ def test_examples_run(page, command):
             for line, code in our_commands(block.content):
                 ran = command(line)
                 assert ran.code == code, f"{line}\n{ran.err}\n{ran.out}"
+            for line in re.findall(r"^\$ (pytest .*)", block.content, re.MULTILINE):
+                subprocess.run([sys.executable, "-m", *line.split()], check=True)
         elif language == "sh":
             for line, _ in our_commands(block.content):
                 name, *arguments = shlex.split(line)
