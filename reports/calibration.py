@@ -4,17 +4,14 @@ from itertools import cycle, groupby
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
-from rich import box
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from bayestwin.reports import svg
 from bayestwin.reports.page import render_page
+from bayestwin.reports.tables import print_tables, render_tables
 from bayestwin.reports.text import one_line, shorten
 from bayestwin.results.calibration import Calibration, Rate
-
-__all__ = ["print_calibration", "render_calibration"]
+from bayestwin.results.charts import TextTable
 
 _FAULTS = {"shift": "Shift in one mean (sds)", "scale": "Relative error in one scale"}
 
@@ -25,38 +22,39 @@ def render_calibration(result: Calibration) -> str:
 
 
 def print_calibration(result: Calibration, console: Console) -> None:
-    for title, (header, *rows) in _tables(result).items():
-        table = Table(*header, title=title, title_justify="left", box=box.SIMPLE_HEAD)
-        for row in rows:
-            table.add_row(*(Text(one_line(cell)) for cell in row))
-        console.print(table)
-    console.print(f"validate tests each stage of these cases at {result.stage_level:.2%}.")
+    print_tables(_tables(result), console)
+    console.print(f"\nvalidate tests each stage of these cases at {result.stage_level:.2%}.")
 
 
-def _tables(result: Calibration) -> dict[str, list[list[str]]]:
-    alarms = [
-        [
-            r.source,
-            f"{r.stage}",
-            f"{r.draws:,}",
-            f"{r.judged:,}",
-            f"{r.level:.2%}",
-            _rate(r.rejected),
-        ]
-        for r in result.false_alarms
-    ]
-    faults = [
-        [r.case, f"{r.fault} {r.size:g}", _rate(r.failed), _rate(r.passed)]
-        for r in result.detection
-    ]
-    tables = {
-        "False alarms at one stage": [
-            ["Source", "Stage", "Draws", "Judged", "Level", "Rejected (95% interval)"],
-            *alarms,
-        ],
-        "Planted faults": [["Case", "Fault", "Failed (95% interval)", "Passed"], *faults],
-    }
-    return {title: rows for title, rows in tables.items() if len(rows) > 1}
+def for_notebook(result: Calibration) -> str:
+    return render_tables(_tables(result))
+
+
+def _tables(result: Calibration) -> list[TextTable]:
+    alarms = TextTable(
+        caption="False alarms at one stage",
+        header=("Source", "Stage", "Draws", "Judged", "Level", "Rejected (95% interval)"),
+        rows=tuple(
+            (
+                r.source,
+                f"{r.stage}",
+                f"{r.draws:,}",
+                f"{r.judged:,}",
+                f"{r.level:.2%}",
+                _rate(r.rejected),
+            )
+            for r in result.false_alarms
+        ),
+    )
+    faults = TextTable(
+        caption="Planted faults",
+        header=("Case", "Fault", "Failed (95% interval)", "Passed"),
+        rows=tuple(
+            (r.case, f"{r.fault} {r.size:g}", _rate(r.failed), _rate(r.passed))
+            for r in result.detection
+        ),
+    )
+    return [table for table in (alarms, faults) if table.rows]
 
 
 def _rate(rate: Rate) -> str:

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from bayestwin.reports.markdown import _escape
+from bayestwin.reports.markdown import escape
+from bayestwin.reports.tables import render_tables
 from bayestwin.reports.text import MISSING, count, shorten
 from bayestwin.reports.wording import KINDS, MARKS, marked
 from bayestwin.results.changes import Change, Diff
-
-__all__ = ["render_diff"]
+from bayestwin.results.charts import TextTable
 
 # With these, a comment stays under GitHub's 65,536 characters whatever the names.
 _MAX_LINES = 20
@@ -40,6 +40,18 @@ def render_diff(diff: Diff) -> str:
     return "\n".join(lines) + "\n"
 
 
+def for_notebook(diff: Diff) -> str:
+    rows = tuple(
+        (c.case, c.check or "", c.engine or "", "yes" if c.regression else "no", c.message)
+        for c in diff.changes
+    )
+    caption = count(sum(change.regression for change in diff.changes), "regression")
+    header = "case", "check", "engine", "regression", "change"
+    differing = diff.versions | diff.settings
+    notes = [f"{name}: {old} → {new}" for name, (old, new) in differing.items()]
+    return render_tables([TextTable(caption=caption, header=header, rows=rows)], notes=notes)
+
+
 def _changes(changes: Sequence[Change]) -> list[str]:
     """One check with a hundred moved parameters must not crowd out the others."""
     seen: Counter[str] = Counter()
@@ -47,7 +59,7 @@ def _changes(changes: Sequence[Change]) -> list[str]:
     for change in changes:
         seen[where := _where(change)] += 1
         if seen[where] <= _MAX_LINES_PER_CHECK:
-            lines.append(f"- {where}: {_escape(shorten(change.message, _MESSAGE_WIDTH))}")
+            lines.append(f"- {where}: {escape(shorten(change.message, _MESSAGE_WIDTH))}")
     return _capped(lines, len(changes))
 
 
@@ -69,4 +81,4 @@ def _capped(lines: list[str], total: int) -> list[str]:
 
 
 def _name(text: str | None) -> str:
-    return _escape(shorten(text, _NAME_WIDTH)) if text else MISSING
+    return escape(shorten(text, _NAME_WIDTH)) if text else MISSING

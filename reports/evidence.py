@@ -1,51 +1,41 @@
 """Estimated evidences in the terminal and in a notebook."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from bayestwin.reports.page import render_page
+from rich.console import Console
+from rich.text import Text
+
+from bayestwin.reports.tables import print_tables, render_tables
 from bayestwin.reports.text import number, one_line, with_error
+from bayestwin.results.charts import TextTable
 from bayestwin.results.evidence import BridgeEstimate, EvidenceResult, ModelEvidence
 
-if TYPE_CHECKING:
-    from rich.console import Console
-
-type Estimated = EvidenceResult | BridgeEstimate
+_CAPTION = "Estimates in nats, ± one standard error"
 
 
-def print_evidence(result: EvidenceResult, console: "Console") -> None:
-    from rich import box
-    from rich.table import Table
-    from rich.text import Text
-
-    header, *rows = _rows(result)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-    table.add_column(header[0], overflow="fold")
-    for heading in header[1:]:
-        table.add_column(heading, justify="right", overflow="fold")
-    for row in rows:
-        table.add_row(*map(Text, row))
-    console.print(table)
-    for label, remark in _remarks(result):
-        console.print(Text(f"\n{label}: {remark}"))
+def print_evidence(result: EvidenceResult, console: Console) -> None:
+    print_tables([_table(result)], console)
+    for label, texts in (("Warning", _warnings(result)), ("Note", _notes(result))):
+        for text in texts:
+            console.print(Text(f"\n{label}: {one_line(text)}"))
 
 
-def render_evidence(result: Estimated) -> str:
-    """HTML that takes the notebook's styles."""
-    header, *rows = _rows(result)
-    return render_page("evidence.html", header=header, rows=rows, remarks=list(_remarks(result)))
+def for_notebook(result: EvidenceResult | BridgeEstimate) -> str:
+    if isinstance(result, EvidenceResult):
+        return render_tables([_table(result)], warnings=_warnings(result), notes=_notes(result))
+    row = "bridge sampling", with_error(result.log_evidence, result.se)
+    table = TextTable(caption=_CAPTION, header=("method", "log evidence"), rows=(row,))
+    return render_tables([table], warnings=result.warnings, notes=result.notes)
 
 
-def _rows(result: Estimated) -> Iterator[list[str]]:
-    if isinstance(result, BridgeEstimate):
-        yield ["method", "log evidence"]
-        yield ["bridge sampling", with_error(result.log_evidence, result.se)]
-        return
+def _table(result: EvidenceResult) -> TextTable:
     compared = ["log Bayes factor", "probability"] if len(result.models) > 1 else []
-    yield ["model", "log evidence", *compared, "reliable"]
-    for model in result.models:
-        estimate = with_error(model.log_evidence, model.se)
-        yield [one_line(model.name), estimate, *_standing(model), "yes" if model.reliable else "NO"]
+    rows = tuple(
+        (m.name, with_error(m.log_evidence, m.se), *_standing(m), "yes" if m.reliable else "NO")
+        for m in result.models
+    )
+    header = "model", "log evidence", *compared, "reliable"
+    return TextTable(caption=_CAPTION, header=header, rows=rows)
 
 
 def _standing(model: ModelEvidence) -> list[str]:
@@ -61,13 +51,12 @@ def _standing(model: ModelEvidence) -> list[str]:
     return [with_error(factor, se) if se else "0", probability]
 
 
-def _remarks(result: Estimated) -> Iterator[tuple[str, str]]:
-    if isinstance(result, BridgeEstimate):
-        yield from (("Warning", warning) for warning in result.warnings)
-    else:
-        for model in result.models:
-            for label, texts in (("Warning", model.warnings), ("Note", model.notes)):
-                yield from ((label, one_line(f"{model.name}: {text}")) for text in texts)
-        if len(result.models) > 1 and not result.reliable:
-            yield "Warning", "One unreliable evidence makes every probability unreliable."
-    yield from (("Note", one_line(note)) for note in result.notes)
+def _warnings(result: EvidenceResult) -> Iterator[str]:
+    yield from (f"{model.name}: {text}" for model in result.models for text in model.warnings)
+    if len(result.models) > 1 and not result.reliable:
+        yield "One unreliable evidence makes every probability unreliable."
+
+
+def _notes(result: EvidenceResult) -> Iterator[str]:
+    yield from (f"{model.name}: {text}" for model in result.models for text in model.notes)
+    yield from result.notes

@@ -1,9 +1,10 @@
 """An exact fit in the terminal, in a notebook and in files."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from bayestwin.reports.tables import print_tables, render_tables
 from bayestwin.results.charts import Chart, Panel, Series, TextTable
 from bayestwin.results.fit import FitComparison, FitResult, ParameterSummary, TTestResult
 
@@ -19,32 +20,13 @@ def print_fit(result: Fit, console: "Console") -> None:
     print_tables(_tables(result), console)
 
 
-def print_tables(tables: Iterable[TextTable], console: "Console") -> None:
-    from rich import box
-    from rich.table import Table
-    from rich.text import Text
-
-    # Labels are the user's text: [red] is no colour, and :x: is no emoji.
-    for at, shown in enumerate(tables):
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        for column, heading in enumerate(shown.header):
-            table.add_column(heading, justify="right" if column else "left", overflow="fold")
-        for row in shown.rows:
-            table.add_row(*map(Text, row))
-        console.print(Text("\n" * bool(at) + shown.caption + "\n"), table, highlight=False)
-
-
-def render_fit(result: Fit) -> str:
-    """HTML that takes the notebook's styles."""
-    from bayestwin.reports.page import render_page
-
+def for_notebook(result: Fit) -> str:
     image = None
     if isinstance(result, TTestResult):
         from bayestwin.reports.charts import chart_image
 
         image = chart_image(sensitivity_chart(result))
-    remarks = {"warnings": result.warnings, "notes": result.notes}
-    return render_page("tables.html", tables=list(_tables(result)), image=image, **remarks)
+    return render_tables(_tables(result), image=image, warnings=result.warnings, notes=result.notes)
 
 
 def fit_files(result: Fit) -> dict[str, str]:

@@ -6,6 +6,7 @@ from bayestwin.reports.charts import chart_image
 from bayestwin.reports.methods import methods_paragraph
 from bayestwin.reports.overview import tally
 from bayestwin.reports.page import render_page
+from bayestwin.reports.tables import render_tables
 from bayestwin.reports.text import number, resolved, with_error
 from bayestwin.reports.wording import MARKS, marked
 from bayestwin.results.charts import TextTable
@@ -50,9 +51,8 @@ def contents(result: Lectures) -> TextTable:
     )
 
 
-def render_contents(result: Lectures) -> str:
-    """HTML that takes the notebook's styles."""
-    return render_page("tables.html", tables=[contents(result)], image=None, warnings=(), notes=())
+def for_notebook(result: Lectures) -> str:
+    return render_tables([contents(result)])
 
 
 def _compared(case: CaseResult) -> Iterator[tuple[str, str, str, str]]:

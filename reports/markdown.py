@@ -15,37 +15,36 @@ __all__ = ["render_markdown"]
 def render_markdown(result: Result) -> str:
     """The verdict, what was ruled out, the matrix, what did not pass, and the methods."""
     lines = [f"# bayestwin: {marked(result.verdict)}", "", overview.tally(result), ""]
-    lines += [f"**Tested:** {_escape(overview.tested(result))}", "", "**Ruled out:**", ""]
+    lines += [f"**Tested:** {escape(overview.tested(result))}", "", "**Ruled out:**", ""]
     lines += [f"- {claim}" for claim in overview.ruled_out(result)]
     lines += ["", *_table(result)]
     for title, found in overview.findings(result).items():
         lines += ["", f"## {title}", ""]
         lines += [
             f"- **{marked(status(check))}** "
-            + _escape(f"{case.name}, {label(check)}: {explanation(check)}")
+            + escape(f"{case.name}, {label(check)}: {explanation(check)}")
             for case, check in found
         ]
     if limits := overview.limits(result):
         lines += ["", "## Scope and notes", ""]
-        lines += [f"- For {_escape(f'{where}: {text}')}" for where, text in limits]
-    lines += ["", "## Methods", "", _escape(methods_paragraph(result))]
+        lines += [f"- For {escape(f'{where}: {text}')}" for where, text in limits]
+    lines += ["", "## Methods", "", escape(methods_paragraph(result))]
     if result.command:
         command = printable(result.command)
         fence = "```" + max(re.findall("`+", command), key=len, default="")
         lines += ["", f"{fence}sh", command, fence]
     if result.versions:
         versions = ", ".join(f"{name} {version}" for name, version in result.versions.items())
-        lines += ["", f"Versions: {_escape(versions)}"]
+        lines += ["", f"Versions: {escape(versions)}"]
     return "\n".join(lines) + "\n"
 
 
 def _table(result: Result) -> list[str]:
     matrix = build_matrix(result)
-    header = ["Case", "Verdict", *map(_escape, matrix.columns)]
+    header = ["Case", "Verdict", *map(escape, matrix.columns)]
     rows = [header, ["---"] * len(header)]
     rows += [
-        [_escape(case.name), marked(case.verdict), *map(_cell, cells)]
-        for case, cells in matrix.rows
+        [escape(case.name), marked(case.verdict), *map(_cell, cells)] for case, cells in matrix.rows
     ]
     return [f"| {' | '.join(row)} |" for row in rows]
 
@@ -55,5 +54,5 @@ def _cell(cell: Cell) -> str:
     return verdict + (f" ({', '.join(cell.lines)})" if cell.lines else "")
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|~$&#@]|:(?=//)", r"\\\g<0>", one_line(text))

@@ -5,10 +5,8 @@ from bayestwin.reports.matrix import build_matrix
 from bayestwin.reports.page import render_page
 from bayestwin.results.records import Result
 
-__all__ = ["render_table"]
 
-
-def render_table(result: Result) -> str:
+def for_notebook(result: Result) -> str:
     """The verdict, the matrix and what did not pass, as HTML that takes the notebook's styles."""
     return render_page(
         "notebook.html",

@@ -106,6 +106,7 @@ def test_a_potential_counts_as_likelihood():
     found = bt.evidence(model, fit=exact_fit())
     assert_right(found, log_z(1))
     assert "Potentials count as likelihood" in found.models[0].notes[0]
+    assert "Potentials count as likelihood" in found._repr_html_()
 
 
 @pytest.mark.parametrize("means", [(0.0, 0.0), (0.5, -0.5)], ids=["alike", "unlike"])

@@ -17,8 +17,8 @@ def lectures(
     from rich.console import Console
 
     from bayestwin import teaching
-    from bayestwin.reports.fit import print_tables
     from bayestwin.reports.lectures import contents
+    from bayestwin.reports.tables import print_tables
     from bayestwin.results.storage import to_json
     from bayestwin.results.verdict import EXIT_CODES
 

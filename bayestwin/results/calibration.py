@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bayestwin.results.records import FORMAT_VERSION, RunSettings
+from bayestwin.results.shown import Shown
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +44,7 @@ class Detection:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Calibration:
+class Calibration(Shown):
     """`stage_level` is the level at which `validate` tests each stage on these cases."""
 
     format_version: int = FORMAT_VERSION
@@ -53,3 +54,5 @@ class Calibration:
     detection: tuple[Detection, ...]
     settings: RunSettings
     versions: dict[str, str]
+
+    _report = "calibration"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bayestwin.results.records import FORMAT_VERSION, CheckKind
+from bayestwin.results.shown import Shown
 from bayestwin.results.verdict import Verdict
 
 ChangeKind = Literal["verdict", "vanished", "moved", "efficiency", "speed", "data", "added"]
@@ -27,7 +28,7 @@ class Change:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Diff:
+class Diff(Shown):
     """`changes` has the regressions first. `versions` and `settings` map to (old, new).
 
     `false_alarm` bounds the chance of a regression between two runs of right engines that differ
@@ -43,3 +44,5 @@ class Diff:
     settings: dict[str, tuple[str | None, str | None]]
     comparisons: int
     false_alarm: float
+
+    _report = "diff"

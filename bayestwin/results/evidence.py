@@ -1,13 +1,13 @@
 """Estimated evidences, and comparisons of models by them."""
 
 from dataclasses import dataclass
-from importlib import import_module
+
+from bayestwin.results.records import FORMAT_VERSION
+from bayestwin.results.shown import Shown
 
 
-class _Shown:
-    # Reports build on records, so a record finds them only once it is shown.
-    def _repr_html_(self) -> str:
-        return import_module("bayestwin.reports.evidence").render_evidence(self)
+class _Shown(Shown):
+    _report = "evidence"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +57,7 @@ class ModelEvidence:
 class EvidenceResult(_Shown):
     """The `models` in the order given. It is `reliable` if all of them are."""
 
-    format_version: int = 1
+    format_version: int = FORMAT_VERSION
     reliable: bool
     models: tuple[ModelEvidence, ...]
     notes: tuple[str, ...]

@@ -1,15 +1,13 @@
 """The exact answer for a table. Every number is finite: one that does not exist is None."""
 
 from dataclasses import dataclass
-from importlib import import_module
 
 from bayestwin.results.records import FORMAT_VERSION
+from bayestwin.results.shown import Shown
 
 
-class _ShownInNotebooks:
-    def _repr_html_(self) -> str:
-        # Reports build on records, so a record finds them only once a notebook asks.
-        return import_module("bayestwin.reports.fit").render_fit(self)
+class _Shown(Shown):
+    _report = "fit"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +45,7 @@ class TypeTwo:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitResult(_ShownInNotebooks):
+class FitResult(_Shown):
     """log p(D) and p(θ | D) from `n` observations, with intervals that hold `prob`.
 
     `posterior` is in the model's order. `log_evidence_error` is that of a quadrature. `notes` tell
@@ -93,7 +91,7 @@ class TTestResult(FitResult):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitComparison(_ShownInNotebooks):
+class FitComparison(_Shown):
     """Several `models` of the same rows, in the order given. `predictions` average over them."""
 
     format_version: int = FORMAT_VERSION

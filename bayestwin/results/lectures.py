@@ -1,10 +1,10 @@
 """The lectures' worked examples, as one run computed them."""
 
 from dataclasses import dataclass
-from importlib import import_module
 
 from bayestwin.results.charts import Chart, TextTable
 from bayestwin.results.records import FORMAT_VERSION, Result
+from bayestwin.results.shown import Shown
 from bayestwin.results.verdict import Verdict
 
 
@@ -36,7 +36,7 @@ class Section:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lectures:
+class Lectures(Shown):
     """The sections in their order, and the `validation` of all the cases that they name."""
 
     format_version: int = FORMAT_VERSION
@@ -44,6 +44,4 @@ class Lectures:
     sections: tuple[Section, ...]
     validation: Result
 
-    def _repr_html_(self) -> str:
-        # Reports build on records, so a record finds them only once a notebook asks.
-        return import_module("bayestwin.reports.lectures").render_contents(self)
+    _report = "lectures"

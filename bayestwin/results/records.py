@@ -4,9 +4,9 @@ Every number is finite: one that does not exist is None.
 """
 
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Literal
 
+from bayestwin.results.shown import Shown
 from bayestwin.results.verdict import Verdict
 
 FORMAT_VERSION = 1
@@ -163,7 +163,7 @@ class RunSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result:
+class Result(Shown):
     """A whole run of `validate` or `sbc`. `command` reproduces it, if a command can."""
 
     format_version: int = FORMAT_VERSION
@@ -175,6 +175,4 @@ class Result:
     created: str = ""
     seconds: float = 0.0
 
-    def _repr_html_(self) -> str:
-        # Reports build on records, so a record finds them only once a notebook asks.
-        return import_module("bayestwin.reports.notebook").render_table(self)
+    _report = "notebook"

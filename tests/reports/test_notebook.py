@@ -2,6 +2,8 @@ from xml.etree.ElementTree import fromstring
 
 import sample_records as sample
 
+import bayestwin as bt
+
 
 def rows(result):
     tree = fromstring(result._repr_html_().replace("<br>", "<br/>"))
@@ -17,3 +19,16 @@ def test_a_row_per_case_with_failures_first():
 
 def test_text_stays_text():
     assert rows(sample.awkward_result())[1][0] == sample.AWKWARD
+
+
+def test_a_diff_shows_its_changes():
+    old, new = (
+        sample.result(sample.case(sample.AWKWARD, [sample.identity(verdict=verdict)]))
+        for verdict in ("pass", "fail")
+    )
+    assert rows(bt.diff(old, new))[1][:4] == [sample.AWKWARD, "identity", None, "yes"]
+
+
+def test_a_calibration_shows_its_rates():
+    found = bt.calibrate("sleep-zero-mean", sampler="none", replicates=0, fault_replicates=1)
+    assert ["sleep-zero-mean", "shift 0.1", "1/1 (2.5–100%)", "0/1 (0–97.5%)"] in rows(found)
