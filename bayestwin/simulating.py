@@ -15,6 +15,7 @@ from bayestwin.output import check_out, progress_to, report
 from bayestwin.results.records import Result
 from bayestwin.targets import cases_from
 from bayestwin.validation.case import built
+from bayestwin.validation.plan import default_sampler
 from bayestwin.validation.settings import Engines, Settings, check_counts, samplers_from
 from bayestwin.validation.workers import Workers
 
@@ -75,7 +76,7 @@ def sbc(
     from bayestwin.validation.sbc.runner import run
 
     cases = [replace(case, model=built(case.model)) for case in cases_from(target)]
-    plans = [(case, named or _engines(case.sampler or _default(case.model))) for case in cases]
+    plans = [(case, named or _engines(case.sampler or default_sampler(case))) for case in cases]
     settings.refuse_unused_options([each.name for _, engines in plans for each in engines], ())
     result = run(
         plans,
@@ -90,10 +91,6 @@ def sbc(
     if out is not None:
         report(result, out)
     return result
-
-
-def _default(model: Any) -> str:
-    return "pymc" if model.discrete_value_vars else "nutpie"
 
 
 def _engines(choice: Engines) -> tuple[Engine, ...]:

@@ -26,7 +26,7 @@ def cases_from(
     options: Mapping[str, Any] | None = None,
 ) -> list[Case]:
     """`options` are those of a kind, `data` among them, and `model` stands in for its twin."""
-    targets = target if isinstance(target, Sequence) and not isinstance(target, str) else [target]
+    targets = _listed(target)
     options = {name: value for name, value in (options or {}).items() if value is not None}
     of_a_kind = [*options, *["model"] * (model is not None)]
     if of_a_kind and not any(isinstance(each, str) and each in KINDS for each in targets):
@@ -51,6 +51,18 @@ def cases_from(
         )
         for case in cases.values()
     ]
+
+
+def max_runs_of(target: Any) -> int | None:
+    """A suite's own budget of evidence runs."""
+    match _listed(target):
+        case [str(name)] if name in SUITES:
+            return SUITES[name].max_runs
+    return None
+
+
+def _listed(target: Any) -> Sequence[Any]:
+    return target if isinstance(target, Sequence) and not isinstance(target, str) else [target]
 
 
 def _cases(target: Any, reference: Any, model: Any, options: dict[str, Any]) -> list[Case]:

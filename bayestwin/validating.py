@@ -11,7 +11,7 @@ from bayestwin.engines.callables import as_fit
 from bayestwin.errors import InputError
 from bayestwin.output import check_out, progress_to, report
 from bayestwin.results.records import Result
-from bayestwin.targets import cases_from
+from bayestwin.targets import cases_from, max_runs_of
 from bayestwin.validation.draws_files import remove_other_draws
 from bayestwin.validation.plan import CasePlan
 from bayestwin.validation.runner import run
@@ -74,7 +74,7 @@ def validate(
         chains=chains,
         particles=particles,
         runs=runs,
-        max_runs=max_runs,
+        max_runs=max_runs_of(target) if runs is max_runs is None else max_runs,
         sampler_options=sampler_options,
     )
     workers = Workers(jobs=jobs, scheduler=scheduler, timeout=timeout)

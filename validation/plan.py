@@ -27,7 +27,6 @@ from bayestwin.validation.settings import (
 from bayestwin.validation.twins import Twin
 from bayestwin.validation.workers import Crash, Task
 
-DEFAULT_SAMPLER = "nutpie"
 DEFAULT_EVIDENCE = "smc"
 _BLAME = {Integrated: OWN_DENSITY, OtherEngines: TWO_ENGINES}
 
@@ -55,7 +54,7 @@ class CasePlan:
         runs_defaults, has_model = draws is None and log_evidence is None, case.model is not None
         if sampler is None:
             is_of_use = has_model and (case.reference is None or judging.sampler_kinds(case))
-            default = DEFAULT_SAMPLER if is_of_use else "none"
+            default = default_sampler(case) if is_of_use else "none"
             sampler = (case.sampler or default) if runs_defaults else "none"
         # A suite goes on past its improper model, but an engine named for a user's is refused.
         may_be_left_out = evidence is None or isinstance(case.model, Twin)
@@ -163,6 +162,12 @@ class CasePlan:
             "evidence check, as the reference has no evidence": "evidence" not in kinds,
         }
         return [f"There is no {check}." for check, is_missing in missing.items() if is_missing]
+
+
+def default_sampler(case: Case) -> str:
+    """nutpie has no step for a discrete parameter. Twins are not built just to be asked."""
+    is_discrete = not isinstance(case.model, Twin) and built(case.model).discrete_value_vars
+    return "pymc" if is_discrete else "nutpie"
 
 
 def _why_no_evidence(case: Case) -> str | None:

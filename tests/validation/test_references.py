@@ -200,3 +200,13 @@ def test_non_centred_eight_schools_passes():
 )
 def test_the_non_conjugate_twins_are_one_model(case):
     assert checks(case)["identity"].verdict == "pass"
+
+
+def test_a_discrete_model_gets_a_verdict_without_any_option():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Bernoulli("k", 0.4) + pm.Normal("m"), observed=1.3)
+    (case,) = bt.validate(model, progress=False).cases
+    k = next(p for p in case.checks[-1].parameters if p.name == "k")
+    odds = 0.4 / 0.6 * stats.norm.pdf(1.3, 1, 2**0.5) / stats.norm.pdf(1.3, 0, 2**0.5)
+    assert case.verdict == "pass"
+    assert k.reference_mean == pytest.approx(odds / (1 + odds), abs=0.025)

@@ -16,6 +16,8 @@ class Suite:
     entries: Sequence[Entry]
     evidence: tuple[str, ...] = ("pymc-imh", "smc")
     sampler: tuple[str, ...] | None = None
+    # The budget of evidence runs when the suite is the only target.
+    max_runs: int | None = None
 
 
 SUITES = {
@@ -28,6 +30,8 @@ SUITES = {
         "Evidence on funnels, odd scales, vague priors and separate modes",
         stress.ENTRIES,
         sampler=("none",),
+        # One run of PyMC's kernel can take a minute here.
+        max_runs=16,
     ),
 }
 CASES = {entry.name: entry for suite in SUITES.values() for entry in suite.entries}
