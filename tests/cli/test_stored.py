@@ -12,7 +12,7 @@ import sample_records as sample
 from bayestwin.cli import main
 from bayestwin.results.storage import to_json
 
-STORED = Path(__file__).parents[1] / "results" / "format-1"
+STORED = Path(__file__).parents[1] / "results" / "format-1" / "validate"
 GOOD = sample.result(sample.case("a", [sample.identity()]))
 BAD = sample.result(sample.case("a", [sample.identity(verdict="fail")]))
 

@@ -85,9 +85,10 @@ def test_a_missing_or_huge_file_is_refused(tmp_path, monkeypatch):
         load(stored(tmp_path, TEXT))
 
 
+@pytest.mark.parametrize("run", ["validate", "sbc"])
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_stored_sample_of_each_format_loads_whole(version):
-    folder = HERE / f"format-{version}"
+def test_a_stored_sample_of_each_format_loads_whole(version, run):
+    folder = HERE / f"format-{version}" / run
     document = json.loads((folder / "results.json").read_text(encoding="utf-8"))
     schema = json.loads(SCHEMA_FILE.with_name(f"results-{version}.schema.json").read_text("utf-8"))
     jsonschema.validate(document, schema)
@@ -104,11 +105,12 @@ def leaves(value, path=()):
 def test_the_stored_draws_open_in_arviz_and_are_those_that_were_judged():
     import arviz as az
 
-    (case,) = load(HERE / "format-1").cases
+    folder = HERE / "format-1" / "validate"
+    (case,) = load(folder).cases
     checks = [check for check in case.checks if check.kind == "posterior"]
     assert len(checks) == 2
     for check in checks:
-        posterior = az.from_netcdf(HERE / "format-1" / check.draws_file)["posterior"]
+        posterior = az.from_netcdf(folder / check.draws_file)["posterior"]
         for parameter in check.parameters:
             assert float(posterior[parameter.name].mean()) == pytest.approx(parameter.mean)
 
