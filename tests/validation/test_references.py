@@ -11,6 +11,7 @@ from planted import EXACT, checks, exact_draws, exact_sampler, shrunk, twin
 from scipy import stats
 
 import bayestwin as bt
+from bayestwin.validation.references.stored import read_reference
 
 QUIET = {"evidence": "none", "progress": False}
 
@@ -176,10 +177,27 @@ def test_a_small_stored_run_cannot_give_a_pass():
     assert found == {"right": "inconclusive"}
 
 
-def test_summaries_without_their_errors_are_refused(tmp_path):
-    (tmp_path / "summary.csv").write_text("parameter,mean,sd\nmu,1.5,0.4\nlam,0.8,0.3\n")
-    with pytest.raises(bt.InputError, match="Monte Carlo errors"):
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("parameter,mean,sd\nmu,1.5,0.4\nlam,0.8,0.3\n", "Monte Carlo errors"),
+        ("mean,sd,mcse_mean,mcse_sd\n1.5,0.4,0.01,0.01\n", "a column of parameter names"),
+        ("name,mean,sd,mcse_mean,mcse_sd\nmu,,0.4,0.01,0.01\n", "of mu .* is missing"),
+        ("name,mean,sd,mcse_mean,mcse_sd\nmu,1.5,0.4,0.00,0.00\n", "more digits"),
+    ],
+)
+def test_incomplete_summaries_are_refused(tmp_path, text, cause):
+    (tmp_path / "summary.csv").write_text(text)
+    with pytest.raises(bt.InputError, match=cause):
         bt.validate(twin(), tmp_path / "summary.csv")
+
+
+def test_the_names_of_summaries_may_stand_in_any_column(tmp_path):
+    (tmp_path / "s.csv").write_text("mean,sd,name,mcse_sd,mcse_mean\n1.5,0.4,mu,0.02,0.01\n")
+    found = read_reference([tmp_path / "s.csv"])
+    (row,) = found.rows
+    assert found.parameters == ("mu",)
+    assert (row.mean, row.sd, row.mean_se, row.sd_se) == (1.5, 0.4, 0.01, 0.02)
 
 
 def test_centred_eight_schools_is_known_not_to_pass_and_the_report_points_at_tau():

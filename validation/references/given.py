@@ -60,7 +60,9 @@ def _with_stored(case: Case, stored: Draws | Summaries) -> Case:
     else:
         for name, row in zip(stored.parameters, stored.rows, strict=True):
             positive = [row.sd, row.mean_se, row.sd_se or row.mean_squared_se or 0]
-            if not (np.isfinite([row.mean, *positive]).all() and min(positive) > 0):
+            if not np.isfinite([row.mean, row.mean_se, positive[-1]]).all():
+                raise InputError(f"a summary of {name} in the reference is missing or infinite")
+            if not (np.isfinite(row.sd) and min(positive) > 0):
                 raise InputError(
                     f"the reference gives {name} no positive sd and Monte Carlo errors; "
                     "write the summaries with more digits"

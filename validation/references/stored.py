@@ -90,11 +90,14 @@ def _read(file: Path) -> Any:
             return None
     table = read_table(file)
     if not any(table.matches(f"mcse_{statistic}") for statistic in _STATISTICS):
-        if table.matches("mean") and not table.holds_numbers(table.columns[0]):
+        if table.matches("mean") and not table.matches("chain"):
             raise InputError(f"{file}: summaries need their Monte Carlo errors, such as mcse_mean")
         return None
-    names = table.labels(table.columns[0]).tolist()
     wanted = [*_STATISTICS, *(f"mcse_{statistic}" for statistic in _STATISTICS)]
+    of_text = [column for column in table.columns if not table.holds_numbers(column)]
+    if not of_text:
+        raise InputError(f"{file}: summaries need a column of parameter names")
+    names = table.labels(of_text[0]).tolist()
     given = {name: table.numbers(name, finite=False) for name in wanted if table.matches(name)}
     return _columns(file, names, given)
 
