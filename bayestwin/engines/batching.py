@@ -14,10 +14,11 @@ import pytensor.tensor as pt
 from pytensor.graph import graph_replace, vectorize_graph
 
 from bayestwin.engines.steps import Graph, Steps, simplified
+from bayestwin.engines.sums import with_short_sums
 
 # Numbers in a block's widest array: few enough for the processor's cache, and the most that a
 # block may reach so that its points share one pass over large data.
-_CACHED_SIZE, _LARGEST_SIZE, _SHARING_POINTS = 2**16, 2**22, 8
+_CACHED_SIZE, _LARGEST_SIZE, _SHARING_POINTS = 2**17, 2**22, 8
 
 Arrays = list[np.ndarray]
 
@@ -38,7 +39,8 @@ class Batched:
 
         points = pt.matrix("points", shape=(None, *point.type.shape), dtype=point.dtype)
         try:
-            self._evaluate = _vectorised(points, vectorize_graph(outputs, {point: points}))
+            batched = vectorize_graph(with_short_sums(outputs), {point: points})
+            self._evaluate = _vectorised(points, batched)
             found = self(np.stack([probe + 0.1, probe]))
             for batch, one in zip(found, expected, strict=True):
                 np.testing.assert_allclose(batch[1], one, rtol=1e-6, atol=1e-9)
