@@ -8,12 +8,12 @@ from math import lgamma, log, pi
 import numpy as np
 from scipy import special
 
-from bayestwin.engines.flow import Layer, Widen, fit_layers
+from bayestwin.engines.flow import Bend, Layer, Widen, fit_layers
 
 _MOST_MODES, _BINS = 12, 40
 # A valley is this many times thinner than the peaks on both sides. Noise alone reaches about 3.
 _VALLEY = 5.0
-_ROOM = 1.4
+_ROOM, _FUNNEL_ROOM = 1.4, 2.0
 _DEGREES = np.geomspace(1e4, 1, 60)
 _LOG_RADIUS_VARIANCES = special.polygamma(1, _DEGREES / 2)
 
@@ -28,7 +28,7 @@ class _Mode:
     log_constant: float
 
     @classmethod
-    def fit(cls, U: np.ndarray, weight: float, pull: np.ndarray | None) -> _Mode:
+    def fit(cls, U: np.ndarray, weight: float, pull: np.ndarray | None, roomy: bool) -> _Mode:
         layers, z = fit_layers(U)
         d = U.shape[1]
         # For a t, log |z|² is a difference of two log χ² variables, whose moments give df.
@@ -41,6 +41,8 @@ class _Mode:
         else:
             expected = log(df) + special.digamma(d / 2) - special.digamma(df / 2)
             scale = float(np.exp((log_radii.mean() - expected) / 2))
+        if roomy:
+            layers = [part for layer in layers for part in _with_room(layer, d)]
         if pull is not None:
             axis = (pull.argsort().argsort() - (len(U) - 1) / 2) @ np.clip(z, -4, 4)
             layers.append(Widen(axis / (np.linalg.norm(axis) + 1e-300), _ROOM))
@@ -87,15 +89,18 @@ class Proposal:
     """q(u) = Σₖ wₖ qₖ(u), and moves that are reversible with respect to it.
 
     q is made wider in the direction in which `pull`, a value for each draw, rises. Tempering drags
-    particles up the likelihood, and a q that only copied them would let them fall behind.
+    particles up the likelihood, and a q that only copied them would let them fall behind. For
+    the same reason a `roomy` q reaches further along each funnel than the draws do.
     """
 
-    def __init__(self, U: np.ndarray, pull: np.ndarray | None = None) -> None:
+    def __init__(
+        self, U: np.ndarray, pull: np.ndarray | None = None, *, roomy: bool = False
+    ) -> None:
         groups = _separate(U)
         self.size: int = U.shape[1]
         self._weights = np.array([len(group) / len(U) for group in groups])
         self._modes = [
-            _Mode.fit(U[rows], len(rows) / len(U), None if pull is None else pull[rows])
+            _Mode.fit(U[rows], len(rows) / len(U), None if pull is None else pull[rows], roomy)
             for rows in groups
         ]
         self._dfs = np.array([mode.df for mode in self._modes])
@@ -142,6 +147,12 @@ class Proposal:
         for k, each in enumerate(self._modes):
             U[mode == k] = each.inverse(z[mode == k])[0]
         return Located(U, mode, z, self.log_density(U))
+
+
+def _with_room(layer: Layer, size: int) -> list[Layer]:
+    if not isinstance(layer, Bend):
+        return [layer]
+    return [layer, Widen(np.eye(size)[layer.pivot], _FUNNEL_ROOM)]
 
 
 def _squares(z: np.ndarray) -> np.ndarray:

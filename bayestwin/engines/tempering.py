@@ -18,6 +18,8 @@ _MEMORY, _LAST_MEMORY = 0.3, 0.03
 _MOST_MOVES, _MOST_STAGES, _MOST_PRIOR_BATCHES = 60, 2000, 200
 _MOST_NUMBERS = 20_000_000
 _ACCEPTANCE, _LAST_ROUNDS = 0.3, 4
+# Where forgetting is slower than this, q fits poorly, and particles may be falling behind.
+_SLOW_MOVES_PER_NAT = 3
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,9 @@ def run_smc(
             beta = 1.0 if step == 1 - beta else beta + step
             population.resample(step)
             mixed = population.move(beta, _MEMORY if beta < 1 else _LAST_MEMORY)
+        if population.lagging:
+            # A proposal fitted to particles that were still on their way cannot bring them home.
+            mixed = population.move(1.0, _LAST_MEMORY)
         for rounds_left in reversed(range(_LAST_ROUNDS)):
             bridge = population.bridge()
             if bridge.is_consistent or not rounds_left:
@@ -94,6 +99,7 @@ def _step_keeping(share: float, log_likelihood: np.ndarray, most: float) -> floa
 class _Population:
     def __init__(self, density: BatchedDensity, n: int, rng: np.random.Generator) -> None:
         self._density, self._rng, self._n, self._reach = density, rng, n, 1.0
+        self.lagging = False
         batches: list[tuple[np.ndarray, ...]] = []
         alive = 0
         while alive < 0.9 * n and len(batches) < _MOST_PRIOR_BATCHES:
@@ -135,11 +141,15 @@ class _Population:
         """Metropolis moves. Each half's proposal is fitted to the other half, to avoid a bias."""
         rng, n = self._rng, self._n
         halves = slice(0, n // 2), slice(n // 2, n)
-        proposals = [Proposal(self.U[half], self.likelihood[half]) for half in reversed(halves)]
+        proposals = [
+            Proposal(self.U[half], self.likelihood[half], roomy=self.lagging)
+            for half in reversed(halves)
+        ]
         # These hold views of U, so taking a move updates the population.
         now = [q.locate(self.U[half], rng) for q, half in zip(proposals, halves, strict=True)]
         memory = np.ones(n)
-        for _ in range(_MOST_MOVES * (1 if beta < 1 else 5)):
+        for moves in range(1, _MOST_MOVES * (1 if beta < 1 else 5) + 1):
+            self.lagging |= moves > -_SLOW_MOVES_PER_NAT * log(memory_left)
             # Some jump between modes, and some creep, which frees them where q is too thin.
             kind = rng.random(n)
             reach = np.where(kind < 0.1, 0.3 * self._reach, np.where(kind > 0.9, 1, self._reach))

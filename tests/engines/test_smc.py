@@ -56,6 +56,10 @@ def test_stress_cases_are_within_two_hundredths_of_a_nat(case):
     assert found["evidence"].estimate == pytest.approx(found["evidence"].reference, abs=0.02)
 
 
+def test_particles_reach_the_mouth_of_a_funnel_with_two_scales():
+    assert {check.verdict for check in checks("sine-full-rbf", evidence="smc").values()} == {"pass"}
+
+
 def test_the_bridge_is_an_engine_too():
     found = checks(twin(), EXACT, evidence="bridge", runs=4)["evidence"]
     assert found.verdict == "pass"
