@@ -55,7 +55,14 @@ ENTRIES = (
         "semi-conjugate", "A regression whose prior is independent of the noise", _semi_conjugate
     ),
     Entry("logistic", "A logistic regression on 40 rows", _logistic),
-    Entry("stack-loss-student-t", "Brownlee's stack loss, with Student-t errors", _student_t),
+    Entry(
+        "stack-loss-student-t",
+        "Brownlee's stack loss, with Student-t errors",
+        _student_t,
+        known={
+            "pymc-imh": "Its Gaussian proposal misses small sigma, so the evidence comes out low."
+        },
+    ),
     Entry("sleep-jzs", "Student's sleep differences: the JZS t-test", _jzs),
     Entry(
         "eight-schools-centred",

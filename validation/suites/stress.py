@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -76,34 +77,78 @@ def _groups(name: str, centred: bool) -> Case:
     return twin_case(name, analytic.EightSchools(), data, form={"centred": centred})
 
 
-def _ours_alone(name: str, **shape: Any) -> Case:
-    note = "PyMC's kernels are left out, as one run of theirs takes minutes here."
-    return replace(_regression(name, **shape), evidence=("smc",), notes=(note,))
+def _ours_alone(make: Callable[[str], Case], why: str, name: str) -> Case:
+    note = f"PyMC's kernels run only if --evidence names them. {why}"
+    return replace(make(name), evidence=("smc",), notes=(note,))
 
+
+def _both_kernels(reason: str) -> dict[str, str]:
+    return dict.fromkeys(("pymc-imh", "pymc-mh"), reason)
+
+
+_FUNNEL = _both_kernels(
+    "One Gaussian proposal cannot follow the funnel of the coefficients' prior."
+)
+_COLLAPSE = (
+    "A temperature step cannot be less than 1e-6, so one particle survives the first, and its "
+    "copies creep towards the posterior for thousands of stages."
+)
 
 ENTRIES = (
     *(entry for entry in quick.ENTRIES if entry.name in ("sine-rbf", "wolf-dice")),
     Entry("regression-2", "The lecture's regression: 2 terms", partial(_regression, width=2)),
-    Entry("regression-10", "The lecture's regression: 10 terms", partial(_regression, width=10)),
-    Entry("regression-30", "The lecture's regression: 30 terms", partial(_regression, width=30)),
+    Entry(
+        "regression-10",
+        "The lecture's regression: 10 terms",
+        partial(_regression, width=10),
+        _FUNNEL,
+    ),
+    Entry(
+        "regression-30",
+        "The lecture's regression: 30 terms",
+        partial(_regression, width=30),
+        _FUNNEL,
+    ),
     Entry(
         "regression-30-non-centred",
         "The same 30 terms, without the prior's funnel",
         partial(_regression, width=30, centred=False),
+        _both_kernels(
+            "The likelihood bends the posterior of lam, which one Gaussian cannot follow."
+        ),
     ),
     Entry(
         "regression-100",
         "The lecture's regression: 100 terms on 300 rows",
-        partial(_ours_alone, width=100, rows=300),
+        partial(_ours_alone, partial(_regression, width=100, rows=300), "One run takes minutes."),
+        _FUNNEL,
     ),
     Entry("stack-loss-centred", "Brownlee's stack loss in its own units, centred", _stack_loss),
-    Entry("far-data", "A Gaussian whose data lie near 1,000, far out in the prior", _far_data),
-    Entry("initval", "A normal mean with initval=0", _initval),
-    Entry("vague-gamma", "Student's sleep differences under λ ~ Gamma(0.001, 0.001)", _vague_gamma),
+    Entry(
+        "far-data",
+        "A Gaussian whose data lie near 1,000, far out in the prior",
+        _far_data,
+        _both_kernels(
+            "The particles lag on their long way from the prior, and the evidence is low."
+        ),
+    ),
+    Entry(
+        "initval",
+        "A normal mean with initval=0",
+        _initval,
+        _both_kernels("Every particle starts at initval, and not from the prior."),
+    ),
+    Entry(
+        "vague-gamma",
+        "Student's sleep differences under λ ~ Gamma(0.001, 0.001)",
+        _vague_gamma,
+        _both_kernels("Half of the prior's draws underflow to zero, and the kernel crashes."),
+    ),
     Entry(
         "tiny-scale",
         "Three coefficients near 1e-8",
         partial(_known_noise, prior_sd=1e-8, noise_sd=5e-9),
+        _both_kernels("1e-6 is added to the proposal's variances, so no move is ever accepted."),
     ),
     Entry(
         "huge-scale",
@@ -113,7 +158,8 @@ ENTRIES = (
     Entry(
         "sharp-likelihood",
         "Noise of sd 0.001 under a prior of sd 1,000",
-        partial(_known_noise, prior_sd=1e3, noise_sd=1e-3),
+        partial(_ours_alone, partial(_known_noise, prior_sd=1e3, noise_sd=1e-3), _COLLAPSE),
+        _both_kernels(_COLLAPSE),
     ),
     Entry("two-modes", "A sine whose phase has a mode at each end of its range", _two_modes),
     Entry("groups-36", "36 group effects, centred", partial(_groups, centred=True)),
