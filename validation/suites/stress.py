@@ -161,9 +161,26 @@ ENTRIES = (
         partial(_ours_alone, partial(_known_noise, prior_sd=1e3, noise_sd=1e-3), _COLLAPSE),
         _both_kernels(_COLLAPSE),
     ),
-    Entry("two-modes", "A sine whose phase has a mode at each end of its range", _two_modes),
-    Entry("groups-36", "36 group effects, centred", partial(_groups, centred=True)),
     Entry(
-        "groups-36-non-centred", "36 group effects, non-centred", partial(_groups, centred=False)
+        "two-modes",
+        "A sine whose phase has a mode at each end of its range",
+        _two_modes,
+        _both_kernels(
+            "One Gaussian proposal spans both modes, so their shares vary widely between runs."
+        ),
+    ),
+    Entry(
+        "groups-36",
+        "36 group effects, centred",
+        partial(_groups, centred=True),
+        _both_kernels("The particles sink into the funnel's neck, and tau comes out too low."),
+    ),
+    Entry(
+        "groups-36-non-centred",
+        "36 group effects, non-centred",
+        partial(_groups, centred=False),
+        _both_kernels(
+            "The likelihood bends the posterior of tau, which one Gaussian cannot follow."
+        ),
     ),
 )
