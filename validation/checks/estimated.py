@@ -27,6 +27,7 @@ from bayestwin.validation.checks.statistics import (
     Statistic,
     chain_precision,
     cross_products,
+    degrees_of_freedom,
     location_and_scale,
     run_precision,
     suspect_pairs,
@@ -203,7 +204,9 @@ class SummariesTest(_EstimateTest):
             for ours, se, rounding in zip(moments, errors, roundings, strict=True):
                 # A stored error rests on an ESS too, which is taken to be the least that serves.
                 ess = ours.ess * (ours.se / se) ** 2
-                theirs = replace(ours, error=0.0, se=se, df=max(ess, MIN_ESS) / 6, ess=ess)
+                theirs = replace(
+                    ours, error=0.0, se=se, df=degrees_of_freedom(max(ess, MIN_ESS)), ess=ess
+                )
                 bias = self._bias(ours) * self.particles
                 statistics.append(_difference(ours, theirs).allowing(rounding, bias=bias))
                 limited |= (

@@ -15,8 +15,6 @@ from arviz_stats.base import array_stats
 from scipy import special
 
 TAIL = 0.01
-# An ESS is itself an estimate, with a relative variance near 12/ESS: that of a χ² with ESS/6 df.
-_ESS_PER_DF = 6
 # Of thousands of cross-products, only this many of the most suspect get an ESS from ArviZ.
 _CROSS_PRODUCTS_EXAMINED = 24
 _SCREENING_BLOCKS = 32
@@ -79,7 +77,16 @@ Measure = Callable[[np.ndarray], Precision]
 def chain_precision(series: np.ndarray) -> Precision:
     """From ArviZ's ESS, capped at the number of draws: above it, the estimate is too noisy."""
     ess = min(float(np.nan_to_num(array_stats.ess(series, method="mean"), nan=1.0)), series.size)
-    return Precision(ess, max(ess / _ESS_PER_DF, 1.0))
+    return Precision(ess, degrees_of_freedom(ess))
+
+
+def degrees_of_freedom(ess: float) -> float:
+    """For a t whose tails allow for the error of an estimated ESS.
+
+    The noise of that estimate alone is worth ESS/6. But a chain that lingers in its tails nears
+    the normal limit slowly, and would then be rejected at 0.1% more than twice as often.
+    """
+    return max(min(ess / 6, 2 * ess ** (1 / 3)), 1.0)
 
 
 def run_precision(series: np.ndarray) -> Precision:
