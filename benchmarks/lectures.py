@@ -1,6 +1,6 @@
 """Wall and CPU time of `bayestwin lectures` on two workers, in a fresh process.
 
-Usage: python benchmarks/lectures.py
+Usage: python benchmarks/lectures.py [DIR]      (DIR keeps the page)
 """
 
 import json
@@ -15,7 +15,8 @@ TARGET_SECONDS = 300
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as out:
+    with tempfile.TemporaryDirectory() as scratch:
+        out = sys.argv[1] if sys.argv[1:] else scratch
         command = [sys.executable, "-m", "bayestwin", "lectures", "--jobs", "2", "--json"]
         start = time.perf_counter()
         ran = subprocess.run([*command, "--out", out], stdout=subprocess.PIPE, check=True)

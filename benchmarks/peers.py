@@ -25,7 +25,7 @@ from scipy import special
 from bayestwin.validation.suites import case_named
 
 # Coefficients, and the seconds that each estimator may take, compiling included.
-CAPS = {2: 40, 10: 120, 30: 240}
+CAPS = {2: 30, 10: 100, 30: 150}
 PARTICLES, MOST_RUNS = 2000, 20
 type Run = Callable[[int], float]
 
