@@ -39,7 +39,10 @@ CASES = {entry.name: entry for suite in SUITES.values() for entry in suite.entri
 
 def case_named(name: str) -> Case:
     entry = CASES[name]
-    return replace(entry.make(name), title=entry.title, known=entry.known)
+    case = replace(entry.make(name), title=entry.title, known=entry.known)
+    if entry.too_slow_for_pymc:
+        return replace(case, evidence=("smc",), notes=(*case.notes, entry.too_slow_for_pymc))
+    return case
 
 
 def suite_named(name: str) -> list[Case]:

@@ -11,6 +11,7 @@ class Entry:
     """`make(name)` gives the case. `known` is as in `Case`.
 
     In a suite, a case marked `every_sampler` is crossed with all samplers that are installed.
+    A case that is `too_slow_for_pymc` runs only our SMC by default, and that text is its note.
     """
 
     name: str
@@ -18,3 +19,4 @@ class Entry:
     make: Callable[[str], Case]
     known: Mapping[str, str] = field(default_factory=dict)
     every_sampler: bool = False
+    too_slow_for_pymc: str = ""

@@ -152,26 +152,22 @@ def _decoding(symbols: tuple[int, ...], errors: int, name: str) -> Case:
     return twin_case(name, prior, {"message": MESSAGE}, sampler=("none",), notes=(note,))
 
 
-def _without_imh(entry: Entry, reason: str | None = None) -> Entry:
-    """PyMC's kernel takes minutes on these cases, so it runs only when it is named."""
-
-    def make(name: str) -> Case:
-        case = entry.make(name)
-        note = "pymc-imh is slow on this case, and runs only if --evidence names it."
-        return replace(case, evidence=("smc",), notes=(*case.notes, note))
-
-    return replace(entry, make=make, known={"pymc-imh": reason} if reason else {})
-
-
 # Sykacek's h expects a noise sd near 0.9, and the sine's is 0.2.
 _LITTLE_NOISE = analytic.LinearRegression(h=0.05)
+_SLOW = "pymc-imh is slow on this case, and runs only if --evidence names it."
 
 ENTRIES = (
     Entry("updated-dice", "A loaded die, updated over three evenings", _updated_dice),
     Entry("horse-races", "Sixteen races between two horses", _horse_races),
-    _without_imh(
-        Entry("averaged-polynomials", "An average over three polynomials", _averaged_polynomials),
-        "Its one Gaussian proposal does not cover the mixture, and lam comes out too low.",
+    Entry(
+        "averaged-polynomials",
+        "An average over three polynomials",
+        _averaged_polynomials,
+        known={
+            "pymc-imh": "Its one Gaussian proposal does not cover the mixture, and lam comes out "
+            "too low."
+        },
+        too_slow_for_pymc=_SLOW,
     ),
     Entry("sine-phase", "The phase of a noisy sine", _sine_phase),
     Entry("five-point-line", "A straight line through five points", _five_point_line),
@@ -180,13 +176,15 @@ ENTRIES = (
         "The 15 sine points under a cubic, with unknown noise",
         partial(_on_the_sine, prior=_LITTLE_NOISE, basis=powers),
     ),
-    _without_imh(
-        Entry(
-            "sine-bumps",
-            "The 15 sine points under radial basis functions, with unknown noise",
-            partial(_on_the_sine, prior=_LITTLE_NOISE),
-        ),
-        "Its Gaussian proposal does not cover the funnel of the coefficients' prior.",
+    Entry(
+        "sine-bumps",
+        "The 15 sine points under radial basis functions, with unknown noise",
+        partial(_on_the_sine, prior=_LITTLE_NOISE),
+        known={
+            "pymc-imh": "Its Gaussian proposal does not cover the funnel of the "
+            "coefficients' prior."
+        },
+        too_slow_for_pymc=_SLOW,
     ),
     Entry("growing-gaussian", "A Gaussian, updated from 2 values to 100", _growing_gaussian),
     Entry(
@@ -205,11 +203,10 @@ ENTRIES = (
     Entry("decoding-3", "Tipping's message as runs of 4 and 2", partial(_decoding, (4, 2), 0)),
     Entry("decoding-4", "Tipping's message as a run of 8, two flips", partial(_decoding, (8,), 2)),
     Entry("sine-type-two", "The 15 sine points at the α and σ of most evidence", _sine_type_two),
-    _without_imh(
-        Entry(
-            "sine-full-rbf",
-            "The 15 sine points with α and σ unknown too",
-            partial(_on_the_sine, prior=analytic.HierarchicalRBFRegression()),
-        )
+    Entry(
+        "sine-full-rbf",
+        "The 15 sine points with α and σ unknown too",
+        partial(_on_the_sine, prior=analytic.HierarchicalRBFRegression()),
+        too_slow_for_pymc=_SLOW,
     ),
 )

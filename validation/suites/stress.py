@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -77,11 +75,6 @@ def _groups(name: str, centred: bool) -> Case:
     return twin_case(name, analytic.EightSchools(), data, form={"centred": centred})
 
 
-def _ours_alone(make: Callable[[str], Case], why: str, name: str) -> Case:
-    note = f"PyMC's kernels run only if --evidence names them. {why}"
-    return replace(make(name), evidence=("smc",), notes=(note,))
-
-
 def _both_kernels(reason: str) -> dict[str, str]:
     return dict.fromkeys(("pymc-imh", "pymc-mh"), reason)
 
@@ -89,6 +82,7 @@ def _both_kernels(reason: str) -> dict[str, str]:
 _FUNNEL = _both_kernels(
     "One Gaussian proposal cannot follow the funnel of the coefficients' prior."
 )
+_ON_REQUEST = "PyMC's kernels run only if --evidence names them."
 _COLLAPSE = (
     "A temperature step cannot be less than 1e-6, so one particle survives the first, and its "
     "copies creep towards the posterior for thousands of stages."
@@ -120,8 +114,9 @@ ENTRIES = (
     Entry(
         "regression-100",
         "The lecture's regression: 100 terms on 300 rows",
-        partial(_ours_alone, partial(_regression, width=100, rows=300), "One run takes minutes."),
+        partial(_regression, width=100, rows=300),
         _FUNNEL,
+        too_slow_for_pymc=f"{_ON_REQUEST} One run takes minutes.",
     ),
     Entry("stack-loss-centred", "Brownlee's stack loss in its own units, centred", _stack_loss),
     Entry(
@@ -158,8 +153,9 @@ ENTRIES = (
     Entry(
         "sharp-likelihood",
         "Noise of sd 0.001 under a prior of sd 1,000",
-        partial(_ours_alone, partial(_known_noise, prior_sd=1e3, noise_sd=1e-3), _COLLAPSE),
+        partial(_known_noise, prior_sd=1e3, noise_sd=1e-3),
         _both_kernels(_COLLAPSE),
+        too_slow_for_pymc=f"{_ON_REQUEST} {_COLLAPSE}",
     ),
     Entry(
         "two-modes",
