@@ -15,7 +15,8 @@ from typing import Any
 import distributed
 
 from bayestwin.errors import InputError, describe_error
-from bayestwin.validation.processes import POLL_SECONDS, Slot, packed
+from bayestwin.validation.packing import packed
+from bayestwin.validation.processes import POLL_SECONDS, Slot
 from bayestwin.validation.versions import versions
 from bayestwin.validation.workers import Crash, Task
 

@@ -165,9 +165,19 @@ class CasePlan:
 
 
 def default_sampler(case: Case) -> str:
-    """nutpie has no step for a discrete parameter. Twins are not built just to be asked."""
-    is_discrete = not isinstance(case.model, Twin) and built(case.model).discrete_value_vars
-    return "pymc" if is_discrete else "nutpie"
+    """Where nutpie has no gradient, PyMC picks other steps. Twins are not built to be asked."""
+    if isinstance(case.model, Twin):
+        return "nutpie"
+    from pytensor.gradient import NullTypeGradError
+
+    model = built(case.model)
+    if model.discrete_value_vars:
+        return "pymc"
+    try:
+        model.dlogp()
+    except (NotImplementedError, NullTypeGradError):
+        return "pymc"
+    return "nutpie"
 
 
 def _why_no_evidence(case: Case) -> str | None:

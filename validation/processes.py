@@ -9,13 +9,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from functools import partial
 from typing import Any
 
-import cloudpickle
 import loky
 
 from bayestwin.errors import InputError, describe_error
+from bayestwin.validation.packing import packed, to_bytes
 from bayestwin.validation.workers import Crash, Task, attempt, usable_cores
 
 POLL_SECONDS = 0.25
@@ -73,17 +72,8 @@ class Slot:
             self._pool = None
 
 
-def packed(call: Callable[[], Any]) -> Callable[[], Any]:
-    """The call inside bytes. loky's own pickler fails on a PyMC model, in either direction."""
-    return partial(_unpack_and_call, cloudpickle.dumps(call))
-
-
-def _unpack_and_call(call: bytes) -> Any:
-    return pickle.loads(call)()
-
-
 def _attempt_packed(call: Callable[[], Any]) -> bytes:
-    return cloudpickle.dumps(attempt(call))
+    return to_bytes(attempt(call))
 
 
 def _start_worker(driver: int) -> None:

@@ -33,7 +33,7 @@ def sbc(
     sampler: Annotated[
         list[str] | None,
         option(
-            "nutpie (default), pymc (default for discrete parameters), metropolis, slice, "
+            "nutpie (default), pymc (default without a gradient), metropolis, slice, "
             "numpyro, or an SMC engine. Repeatable.",
             panel=_ENGINES,
         ),

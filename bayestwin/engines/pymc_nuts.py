@@ -1,5 +1,7 @@
 """PyMC's own NUTS."""
 
+from typing import Any
+
 import pymc as pm
 from pymc.step_methods.hmc.base_hmc import BaseHMC
 
@@ -11,6 +13,9 @@ def prepare(model: pm.Model, settings: EngineSettings) -> Sample:
     options = dict(settings.options)
     init = options.pop("init", "auto")
     refuse_unknown_options("pymc", options, pm.NUTS.__init__, BaseHMC.__init__)
-    return through_pm_sample(
-        model, settings, lambda: {"nuts_sampler": "pymc", "init": init, "nuts": dict(options)}
-    )
+
+    def arguments() -> dict[str, Any]:
+        # Where no variable gets NUTS, PyMC refuses even an empty `nuts`.
+        return {"nuts_sampler": "pymc", "init": init} | ({"nuts": dict(options)} if options else {})
+
+    return through_pm_sample(model, settings, arguments)

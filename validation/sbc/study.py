@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
-import cloudpickle
 import numpy as np
 
 from bayestwin.engines.base import Engine
@@ -15,6 +15,7 @@ from bayestwin.engines.refit import refitter
 from bayestwin.engines.simulation import Simulator, Values
 from bayestwin.engines.simulation_quantities import Quantities
 from bayestwin.errors import InputError, describe_error
+from bayestwin.validation.packing import to_bytes
 from bayestwin.validation.sbc.ranks import Ranked, examined, rank, thin
 from bayestwin.validation.seeds import derive_seed
 from bayestwin.validation.settings import Settings
@@ -26,14 +27,14 @@ _TRIAL_SEEDS = list(range(30))
 def frozen(model: Any) -> bytes:
     """Pickled once and not for every task. Each use gets a copy, so the user's stays as it is."""
     try:
-        return cloudpickle.dumps(model)
+        return to_bytes(model)
     except Exception as error:
         raise InputError(f"the model cannot be copied ({describe_error(error)})") from error
 
 
 def thaw(model: bytes) -> tuple[Simulator, Quantities]:
     """Refuses a model that cannot be simulated. Nothing is compiled yet."""
-    simulator = Simulator(cloudpickle.loads(model))
+    simulator = Simulator(pickle.loads(model))
     return simulator, Quantities(simulator.model, simulator.first_success(_TRIAL_SEEDS))
 
 
