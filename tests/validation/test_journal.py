@@ -1,11 +1,15 @@
+import logging
+
 import numpy as np
 import pymc as pm
 import pytest
 from planted import EXACT, PRIOR, Y, exact_sampler
 
 import bayestwin as bt
-from bayestwin.validation.fingerprint import data_hash, model_hash
+from bayestwin.validation.fingerprint import data_hash, digest, model_hash
 from bayestwin.validation.journal import Journal
+from bayestwin.validation.model_file import load_cases
+from bayestwin.validation.settings import samplers_from
 from bayestwin.validation.workers import Crash, Task, Workers
 
 
@@ -78,3 +82,94 @@ def test_resuming_refuses_other_data_or_another_model(tmp_path, change, cause):
     bt.validate(regression(), reference, **options)
     with pytest.raises(bt.InputError, match=cause):
         bt.validate(regression(**change), reference, **options, resume=True)
+
+
+HELPER = """
+import logging
+
+import numba
+
+log = logging.getLogger(__name__)
+SCALE = 1.25
+
+
+@numba.njit
+def widened(x):
+    return x * SCALE
+
+
+def step(x, depth=8):
+    log.debug("step")
+    return step(x, depth - 1) if depth else widened(x)
+"""
+OWN_CODE = """
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor import wrap_py
+from pytensor.graph import Op
+
+import bayestwin as bt
+import helper
+
+SHIFTS = np.array([0.125, 0.5])
+
+
+class Base:
+    RATE = 0.375
+
+    @staticmethod
+    def move(x):
+        return helper.step(x) + 0.625
+
+
+class Sampler(Base):
+    def __init__(self):
+        self._size = 0.75
+
+    def run(self, model, *, draws, chains, seed):
+        return {"b": [self.move(self._size * self.RATE + SHIFTS[0]) for _ in range(draws)]}
+
+
+class Square(Op):
+    itypes = otypes = (pt.dscalar,)
+
+    def perform(self, node, inputs, outputs):
+        outputs[0][0] = np.asarray(inputs[0] ** 2.5)
+
+
+@wrap_py(itypes=[pt.dscalar], otypes=[pt.dscalar])
+def forward(b):
+    return np.asarray(3.5 * b * len(model.free_RVs))
+
+
+def random(rng, size):
+    return rng.normal(0, 4.5, size)
+
+
+with pm.Model() as model:
+    b = pm.CustomDist("b", logp=lambda value: -(value**2), random=random)
+    pm.Normal("y", Square()(forward(b)), observed=[1.0, 2.0])
+
+cases = [bt.Case("own", model, sampler=[Sampler().run])]
+"""
+
+
+@pytest.mark.parametrize(
+    ("constant", "is_model"),
+    [(each, False) for each in ("1.25", "0.125", "0.375", "0.625", "0.75")]
+    + [(each, True) for each in ("2.5", "3.5", "4.5")],
+)
+def test_hashes_follow_the_users_code(tmp_path, constant, is_model):
+    def hashes(folder, new):
+        (tmp_path / folder).mkdir()
+        for name, text in {"helper.py": HELPER, "own.py": OWN_CODE}.items():
+            (tmp_path / folder / name).write_text(text.replace(constant, new))
+        (case,) = load_cases(tmp_path / folder / "own.py")
+        return model_hash(case.model), digest(samplers_from(case.sampler))
+
+    first = hashes("first", constant)
+    logging.getLogger(f"made.between.runs.{constant}")
+    assert hashes("again", constant) == first
+    model, sampler = hashes("changed", "9.0")
+    assert (model != first[0], sampler != first[1]) == (is_model, not is_model)
