@@ -92,6 +92,16 @@ class CasePlan:
                 )
         return [Task((case.name, *key), call) for key, call in calls.items()]
 
+    def turn_of(self, task: Task) -> int:
+        """Identities come first, as they find unmatched names before anything is sampled.
+
+        Known failures are next: they draw the most, and started last would leave workers idle.
+        """
+        _, role, engine = task.key
+        if role == "identity":
+            return 0
+        return 1 if any(key.partition(":")[0] == engine for key in self.case.known) else 2
+
     def judge_supplied(self, settings: Settings, false_alarm: float | None) -> list[Check]:
         """Done before any sampling, so that a file that does not fit is refused at once."""
         case = self.case

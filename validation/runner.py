@@ -60,8 +60,7 @@ def run(
     done: dict[tuple[str, ...], tuple[Check, ...]] = {}
     if tasks:
         progress(f"Tasks: {len(tasks)}. Compiling takes most of the time.")
-    # Identities come first, as they find unmatched names before anything is sampled.
-    in_order = sorted(tasks, key=lambda task: task.key[1] != "identity")
+    in_order = sorted(tasks, key=lambda task: by_name[task.key[0]].turn_of(task))
     for task, found in journal.run(workers, in_order, tuple[Check, ...], partial(_settle, out)):
         name, role, engine = task.key
         done[task.key] = by_name[name].checks_of(task, found) if isinstance(found, Crash) else found

@@ -104,6 +104,17 @@ def test_a_known_failure_keeps_its_verdict_and_leaves_the_runs_alone():
     assert result.verdict == "pass"
 
 
+def test_a_known_failure_starts_first_and_is_reported_in_its_place(capsys):
+    cases = [
+        bt.Case("sound", None, EXACT),
+        bt.Case("slow", None, EXACT, known={"sampler:posterior": "it draws the most"}),
+    ]
+    result = bt.validate(cases, sampler=exact_sampler(), progress=True)
+    lines = capsys.readouterr().err.splitlines()
+    assert lines[1:] == ["[1/2] slow, sampler: pass", "[2/2] sound, sampler: pass"]
+    assert [case.name for case in result.cases] == ["sound", "slow"]
+
+
 def test_a_reparameterised_model_is_matched_through_a_mapping():
     import pymc as pm
     from planted import PRIOR, Y
