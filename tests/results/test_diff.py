@@ -26,7 +26,11 @@ def told(old, new, **options):
 def sampled(seed, exact=EXACT, sampler=None, **options):
     case = bt.Case("a", None, exact)
     options = {"tolerance": 0.2, "samples": 1500, "progress": False} | options
-    return bt.validate(case, sampler=sampler or exact_sampler(exact), seed=seed, **options)
+    result = bt.validate(case, sampler=sampler or exact_sampler(exact), seed=seed, **options)
+    # A busy machine halves ESS per second now and then, which `diff` shows.
+    (found,) = result.cases
+    untimed = tuple(replace(check, ess_per_second=None) for check in found.checks)
+    return replace(result, cases=(replace(found, checks=untimed),))
 
 
 def chains(ess, divergences=0, **changes):
