@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from bayestwin.engines.base import one_blas_thread
 from bayestwin.errors import InputError
 from bayestwin.output import check_out, progress_to, save
 from bayestwin.reports.calibration import render_calibration
@@ -24,6 +25,7 @@ from bayestwin.validation.workers import Workers
 FAULT_SIZES = (0.25, 0.5, 1.0)
 
 
+@one_blas_thread()
 def calibrate(
     target: Any = None,
     reference: Any = None,

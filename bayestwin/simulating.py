@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bayestwin.engines import EVIDENCE_ENGINES
-from bayestwin.engines.base import Engine
+from bayestwin.engines.base import Engine, one_blas_thread
 from bayestwin.errors import InputError
 from bayestwin.kinds import KINDS
 from bayestwin.output import check_out, progress_to, report
@@ -22,6 +22,7 @@ from bayestwin.validation.workers import Workers
 MIN_FITS, MAX_FITS = 10, 1_000_000
 
 
+@one_blas_thread()
 def sbc(
     target: Any,
     *,

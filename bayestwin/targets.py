@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from bayestwin.engines.base import one_blas_thread
 from bayestwin.errors import InputError, unknown_name
 from bayestwin.kinds import KINDS, problem
 from bayestwin.validation.case import Case, built
@@ -17,6 +18,8 @@ from bayestwin.validation.suites import CASES, SUITES, case_named, suite_named
 from bayestwin.validation.twins import twin_case
 
 
+# The pytest plugin makes its cases before any `validate` has begun.
+@one_blas_thread()
 def cases_from(
     target: Any,
     reference: Any = None,

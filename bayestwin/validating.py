@@ -7,6 +7,7 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
+from bayestwin.engines.base import one_blas_thread
 from bayestwin.engines.callables import as_fit
 from bayestwin.errors import InputError
 from bayestwin.output import check_out, progress_to, report
@@ -19,6 +20,7 @@ from bayestwin.validation.settings import Engines, Settings
 from bayestwin.validation.workers import Workers
 
 
+@one_blas_thread()
 def validate(
     target: Any = None,
     reference: Any = None,

@@ -77,6 +77,17 @@ def refuse_unknown_options(engine: str, options: Iterable[str], *takers: Any) ->
 
 
 @contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """A sum that is split among threads rounds differently for each number of cores."""
+    # Only a loaded BLAS can be limited, and SciPy brings its own.
+    import_module("scipy.linalg")
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield
+
+
+@contextmanager
 def reproducibly() -> Iterator[None]:
     """Without what changes rounding from one run to the next, and with it whole chains.
 
@@ -84,9 +95,8 @@ def reproducibly() -> Iterator[None]:
     differs from the same code out of the cache.
     """
     import pytensor
-    from threadpoolctl import threadpool_limits
 
-    with threadpool_limits(1, "blas"), pytensor.config.change_flags(numba__fastmath=False):
+    with one_blas_thread(), pytensor.config.change_flags(numba__fastmath=False):
         yield
 
 

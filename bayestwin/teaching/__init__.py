@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from bayestwin.engines.base import one_blas_thread
 from bayestwin.output import check_out, progress_to, save
 from bayestwin.reports.lectures import render_lectures
 from bayestwin.results.lectures import Lectures, Section
@@ -23,6 +24,7 @@ _TOPICS = {
 }
 
 
+@one_blas_thread()
 def lectures(
     *,
     seed: int = 0,
