@@ -15,8 +15,9 @@ def test_a_reference_by_quadrature_is_the_same_on_any_number_of_threads():
             (case,) = bt.validate("logistic", draws=draws, progress=False).cases
         return case.checks
 
-    assert "posterior" in {check.kind for check in checks(1)}
-    assert checks(1) == checks(2)
+    on_one = checks(1)
+    assert "posterior" in {check.kind for check in on_one}
+    assert on_one == checks(2)
 
 
 def test_supplied_draws_are_judged_on_one_thread_and_the_callers_threads_come_back():
