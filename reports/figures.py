@@ -71,7 +71,7 @@ def evidence_figure(check: Check, *, context: str) -> Image:
     assert check.estimate is not None
     origin = check.reference or 0.0
     figure = Figure(figsize=(4.6, 1.35))
-    axes = figure.add_axes((0.2, 0.33, 0.77, 0.62))
+    axes = figure.add_axes((0.24, 0.33, 0.73, 0.62))
     if check.reference is not None:
         axes.axvline(0, color=INK, linewidth=1, linestyle="--")
         if check.reference_se:
