@@ -5,9 +5,6 @@ The public names are listed in ``__init__.pyi``. Each loads on first use.
 
 import lazy_loader as _lazy_loader
 
-from bayestwin import _moved
-
-_moved.install()
 _public, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)
 
 

@@ -1,4 +1,5 @@
 from . import analytic as analytic
+from . import examples as examples
 from . import models as models
 from . import testing as testing
 from ._api.audit import audit as audit
@@ -9,7 +10,6 @@ from ._api.derive import DerivedTwin as DerivedTwin
 from ._api.derive import derive as derive
 from ._api.evidence import bridge as bridge
 from ._api.evidence import evidence as evidence
-from ._api.examples import examples as examples
 from ._api.fit import fit as fit
 from ._api.report import report as report
 from ._api.same import same as same

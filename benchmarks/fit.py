@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from bayestwin.data import examples
+from bayestwin import examples
 
 COLUMNS = 50
 BLOCK = 10_000

@@ -19,6 +19,8 @@ def render_junit(result: Result) -> str:
     if not result.cases:
         root.append(_suite(CaseResult(name="bayestwin", verdict=result.verdict, checks=())))
     _count(root)
+    # Jenkins's xUnit schema allows this count on a suite alone.
+    del root.attrib["skipped"]
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{printable(tostring(root, "unicode"))}\n'
 

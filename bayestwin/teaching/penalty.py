@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from bayestwin import analytic
-from bayestwin.data import examples
+from bayestwin import analytic, examples
 from bayestwin.results.charts import Chart
 from bayestwin.results.lectures import Lesson
 from bayestwin.teaching.marks import mark, panel, sampled_evidences, table

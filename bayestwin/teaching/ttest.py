@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayestwin import analytic
+from bayestwin import analytic, examples
 from bayestwin._api.fit import fit
 from bayestwin.analytic.lectures.comparison import probability_errors
-from bayestwin.data import examples
 from bayestwin.reports.fit import sensitivity_chart
 from bayestwin.reports.text import with_error
 from bayestwin.results.fit import TTestResult

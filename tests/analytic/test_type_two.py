@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.linear_model import BayesianRidge
 
+from bayestwin import examples
 from bayestwin.analytic import maximise_evidence
-from bayestwin.data import examples
 from bayestwin.data.bases import rbf_basis
 
 x, Y = examples.noisy_sine().to_numpy().T

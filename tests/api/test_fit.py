@@ -8,9 +8,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from bayestwin import analytic
+from bayestwin import analytic, examples
 from bayestwin._api.fit import fit
-from bayestwin.data import examples
 from bayestwin.errors import InputError
 from bayestwin.results.storage import to_json
 

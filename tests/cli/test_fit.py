@@ -6,9 +6,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from bayestwin import examples
 from bayestwin.cli.fit import fit
 from bayestwin.cli.table_options import with_table_options
-from bayestwin.data import examples
 
 
 def invoke(command, *arguments):

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bayestwin import examples
 from bayestwin._api.fit import fit
-from bayestwin.data import examples
 
 SINE = examples.noisy_sine()
 RBF = {"x": "x", "y": "y", "width": 1.5}

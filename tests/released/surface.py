@@ -1,6 +1,7 @@
 """Describe what a program can rely on. `python tests/released/surface.py` prints it as JSON.
 
-Each release's description is kept beside this file, under the release's commit.
+Each release's description is kept beside this file, under the release's commit. It holds only what
+the release added, and of that only what its user docs show.
 """
 
 import dataclasses

@@ -48,7 +48,9 @@ def test_a_changed_signature_is_noticed(now):
 def test_names_and_their_arguments_remain(released):
     now = surface.names()
     assert not released["names"].keys() - now.keys()
-    broken = {name: broken_calls(old, now[name]) for name, old in released["names"].items()}
+    # Users read a result and never make one, so its arguments are not pinned.
+    called = {name: old for name, old in released["names"].items() if old is not None}
+    broken = {name: broken_calls(old, now[name]) for name, old in called.items()}
     assert not {name: parameters for name, parameters in broken.items() if parameters}
 
 

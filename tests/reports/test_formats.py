@@ -91,7 +91,9 @@ def test_each_kind_is_recognised_and_reported(command, kind):
     assert Path("out/report.html").read_text("utf-8").startswith("<!doctype html>")
     assert words in Path("out/report.md").read_text("utf-8")
     assert words in compiled(Path("out"))
-    assert r"\begin{code}" not in Path("out/report.tex").read_text("utf-8") or result.command
+    # A formula that cannot be typeset is set as code too, so only the command may be.
+    commands = bool(getattr(result, "command", None))
+    assert Path("out/report.tex").read_text("utf-8").count(r"\begin{code}") == commands
 
 
 def test_each_kind_has_a_document():

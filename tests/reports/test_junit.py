@@ -20,7 +20,8 @@ def test_each_verdict_has_its_element():
         ("funnel", "evidence[pymc-imh]"): ("skipped", None),
     }
     counts = [root.get(name) for name in ("tests", "failures", "errors", "skipped")]
-    assert counts == ["14", "2", "1", "1"]
+    assert counts == ["14", "2", "1", None]
+    assert sum(int(suite.get("skipped")) for suite in root) == 1
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 import sample_records as sample
+from released.test_stored import leaves
 
 from bayestwin.errors import InputError
 from bayestwin.results import loading
@@ -93,13 +94,6 @@ def test_a_stored_sample_of_each_format_loads_whole(version, run):
     schema = json.loads(SCHEMA_FILE.with_name(f"results-{version}.schema.json").read_text("utf-8"))
     jsonschema.validate(document, schema)
     assert leaves(document).items() <= leaves(json.loads(to_json(load(folder)))).items()
-
-
-def leaves(value, path=()):
-    if not isinstance(value, dict | list):
-        return {path: value}
-    items = value.items() if isinstance(value, dict) else enumerate(value)
-    return {at: leaf for key, each in items for at, leaf in leaves(each, (*path, key)).items()}
 
 
 def test_the_stored_draws_open_in_arviz_and_are_those_that_were_judged():

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bayestwin import analytic
-from bayestwin.data import examples
+from bayestwin import analytic, examples
 from bayestwin.data.bases import polynomial_basis, rbf_basis
 from bayestwin.validation.case import Case, Prediction
 from bayestwin.validation.suites.entry import Entry, wrong_particles

@@ -5,8 +5,7 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from bayestwin import analytic
-from bayestwin.data import examples
+from bayestwin import analytic, examples
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites.entry import Entry, wrong_particles
 from bayestwin.validation.suites.quick import sleep_differences, standardised_stack_loss

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from bayestwin import analytic
-from bayestwin.data import examples
+from bayestwin import analytic, examples
 from bayestwin.data.bases import rbf_basis
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites.entry import Entry

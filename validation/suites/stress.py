@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayestwin import analytic
-from bayestwin.data import examples
+from bayestwin import analytic, examples
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites import many_modes, quick
 from bayestwin.validation.suites.entry import Entry, wrong_particles

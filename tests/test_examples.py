@@ -1,6 +1,6 @@
 import numpy as np
 
-from bayestwin.data import examples
+from bayestwin import examples
 
 
 def test_sleep_gives_students_mean_difference_and_sd():
