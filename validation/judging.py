@@ -203,7 +203,7 @@ class _Tests:
     def posterior_test(self, *, particles: bool = False) -> DrawsTest:
         reference = self._reference
         test = next(test for test in _POSTERIOR_TESTS if test.needs in reference.parts)
-        rule = self._rule(test.needs in ("draws", "summaries"))
+        rule = self._rule(test.needs in ("draws", "summaries") or bool(reference.effective_size))
         min_ess = MIN_ESS if self._engine else MIN_SUPPLIED_ESS
         return test(reference, self._name, self._settings.tolerance, rule, particles, min_ess)
 

@@ -8,6 +8,7 @@ from math import inf
 from numbers import Real
 from typing import Any
 
+from bayestwin.density.selection import names_of
 from bayestwin.engines.base import EngineSettings
 from bayestwin.errors import InputError, check_counts
 from bayestwin.results.records import RunSettings
@@ -39,6 +40,7 @@ class Settings:
     runs: int = 8
     max_runs: int = 64
     sampler_options: Mapping[str, Any] = field(default_factory=dict)
+    var_names: tuple[str, ...] | None = None
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Settings:
@@ -55,6 +57,7 @@ class Settings:
                 given.setdefault(first, min(getattr(cls, first), given[limit]))
             elif first in given:
                 given[limit] = max(getattr(cls, limit), given[first])
+        given["var_names"] = names_of(given.get("var_names"))
         if "false_alarm" in given:
             given["supplied_false_alarm"] = given["false_alarm"]
         return cls(**given)

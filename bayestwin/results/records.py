@@ -222,6 +222,7 @@ class RunSettings:
     max_runs: int | None = None
     sampler_options: dict[str, str] = field(default_factory=dict)
     fits: int | None = None
+    var_names: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

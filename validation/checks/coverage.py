@@ -44,6 +44,17 @@ def extreme_of(
     return Extreme(p_value, place(name, x, index), bool(score > 0))
 
 
+def beyond_draws(name: str, x: np.ndarray, known: np.ndarray, size: float) -> Extreme:
+    """`known` holds the least, the median and the greatest of the reference's `size` draws.
+
+    Draws say nothing of the tail beyond them, so it may fall as slowly as 1/√x.
+    """
+    distance = (x - known[1]) / np.abs(known - known[1]).max()
+    at = int(np.abs(distance).argmax())
+    p_value = x.size / size / float(np.sqrt(abs(distance.flat[at]))) if np.ptp(x) else 1.0
+    return Extreme(p_value, place(name, x, at), distance.flat[at] > 0)
+
+
 def unvisited(name: str, x: np.ndarray, z: np.ndarray, least: float) -> str | None:
     """The widest stretch without a draw, if the reference has a mass above `least` there."""
     mass = np.diff(np.r_[0, special.ndtr(np.sort(z, None)), 1])

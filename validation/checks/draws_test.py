@@ -39,6 +39,7 @@ from bayestwin.validation.references.protocol import Part, Reference
 _OUTLIER_SHARE = 0.02
 _PLOTTED = 4
 MORE_DIGITS = "draws with more digits: in CmdStan, raise `sig_figs`"
+BETTER_REFERENCE = "a more precise reference, or a wider `tolerance`"
 
 type Variables = Callable[[slice], Mapping[str, np.ndarray]]
 

@@ -8,12 +8,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from bayestwin.analytic.quadrature.tables import JointScores
 from bayestwin.results.records import ParameterResult
 from bayestwin.validation.checks import coverage, plot_data, rounding
-from bayestwin.validation.checks.draws_test import Column, DrawsTest, Measurements, Variables
+from bayestwin.validation.checks.draws_test import (
+    BETTER_REFERENCE,
+    Column,
+    DrawsTest,
+    Measurements,
+    Variables,
+)
 from bayestwin.validation.checks.moments import HEAVY, in_own_units, kurtosis_of
 from bayestwin.validation.checks.posterior import in_proportion
 from bayestwin.validation.checks.stages import MIN_ESS
@@ -27,6 +32,7 @@ from bayestwin.validation.checks.statistics import (
     location_and_scale,
     run_precision,
     suspect_pairs,
+    tail_deviate,
     tails,
 )
 from bayestwin.validation.checks.wording import percent
@@ -36,7 +42,6 @@ from bayestwin.validation.references.estimates import Draws, Summary
 _PILOT, _PILOT_PER_PARAMETER = 0.15, 5
 # Among this many draws per tolerance, one that adds the tolerance to a variance is 10 sds out.
 _ENOUGH_DRAWS = 100
-_BETTER_REFERENCE = "a more precise reference, or a wider `tolerance`"
 
 type _Pair = tuple[Statistic, Statistic]
 
@@ -97,7 +102,7 @@ class TwoSampleTest(DrawsTest):
             min(s.ess for s in side if s.kind in ("mean", "scale"))
             for side in zip(*pairs, strict=True)
         )
-        return Measurements(statistics, columns, remedy=_BETTER_REFERENCE if m < n else None)
+        return Measurements(statistics, columns, remedy=BETTER_REFERENCE if m < n else None)
 
     def _compared(
         self,
@@ -111,12 +116,6 @@ class TwoSampleTest(DrawsTest):
         # If either set has light tails, the other's far draws are a difference between them.
         kurtosis = min(kurtosis_of(ours), kurtosis_of(theirs))
         exact = (theirs.mean(), theirs.std()) if kurtosis <= HEAVY else (marginal.mean, marginal.sd)
-        distance = (ours - np.median(theirs)) / np.abs(theirs - np.median(theirs)).max()
-        at = int(np.abs(distance).argmax())
-        # Draws say nothing of the tail beyond them, so it may fall as slowly as 1/√x.
-        p_value = (
-            ours.size / ess[1] / float(np.sqrt(abs(distance.flat[at]))) if np.ptp(ours) else 1.0
-        )
         rounded = (
             rounding.in_few_steps(whose, x, float(theirs.std()), self.tolerance)
             for whose, x in ((name, ours), (f"the reference's {name}", theirs))
@@ -127,9 +126,7 @@ class TwoSampleTest(DrawsTest):
         a, b = (x if marginal.pmf else rounding.dithered(x, rng) for x in (ours, theirs))
         return replace(
             self._column(ours, moments, exact, kurtosis),
-            extreme=coverage.Extreme(
-                p_value, coverage.place(name, ours, at), distance.flat[at] > 0
-            ),
+            extreme=coverage.beyond_draws(name, ours, np.quantile(theirs, [0, 0.5, 1]), ess[1]),
             rounded=next(filter(None, rounded), None),
             far_mass=coverage.unshared(name, (a, b), ess, parameters),
         )
@@ -231,7 +228,7 @@ class SummariesTest(DrawsTest):
                 )
             )
         statistics = [s for column in columns for s in column.scores]
-        return Measurements(statistics, columns, remedy=_BETTER_REFERENCE if limited else None)
+        return Measurements(statistics, columns, remedy=BETTER_REFERENCE if limited else None)
 
 
 def _of_one(name: str, z: np.ndarray, measure: Measure) -> list[Statistic]:
@@ -245,11 +242,8 @@ def _difference(ours: Statistic, theirs: Statistic) -> Statistic:
     df = se**4 / (ours.se**4 / ours.df + theirs.se**4 / theirs.df)
     deviate = error / se
     if ours.kind.endswith("tail"):
-        # Given their sum, the two counts split as the effective sizes do.
-        a, b = (max((s.error + TAIL) * s.ess, 1e-9) for s in (ours, theirs))
-        share = ours.ess / (ours.ess + theirs.ess)
-        p = min(special.betainc(a, b + 1, share), special.betainc(b, a + 1, 1 - share))
-        deviate = -np.sign(error) * special.ndtri(np.clip(p, 1e-300, 0.5))
+        a, b = ((s.error + TAIL) * s.ess for s in (ours, theirs))
+        deviate = tail_deviate((a, b), (ours.ess, theirs.ess))
     ess = 1 / (1 / ours.ess + 1 / theirs.ess)
     return replace(ours, error=error, se=se, df=df, deviate=deviate, ess=ess, own_ess=ours.ess)
 

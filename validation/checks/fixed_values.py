@@ -37,8 +37,8 @@ def _wrong_constant(
     ):
         # A change point may be a year, so a whole number must not be off by one.
         off = ~np.isclose(x, right, rtol=0, atol=min(_RELATIVE * max(abs(right), 1e-3), 0.5))
-        is_derived = name.partition("[")[0] in reference.deterministics
-        if off.mean() > _MOST_OFF * is_derived:
+        may_be_rare = reference.effective_size or name.partition("[")[0] in reference.deterministics
+        if off.mean() > _MOST_OFF * bool(may_be_rare):
             return f"{place(name, x, int(off.argmax()))}, where the posterior has only {right:.10g}"
     return None
 

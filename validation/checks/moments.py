@@ -57,7 +57,7 @@ def of_scores(mean: Statistic, scale: Statistic) -> ParameterResult:
         mean_error_se=float(mean.se),
         scale_error=float(scale.error),
         scale_error_se=float(scale.se),
-        ess=float(min(mean.ess, scale.ess)),
+        ess=float(min(mean.own_ess or mean.ess, scale.own_ess or scale.ess)),
     )
 
 

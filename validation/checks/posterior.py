@@ -12,6 +12,7 @@ from scipy import special
 from bayestwin.results.records import ParameterResult
 from bayestwin.validation.checks import coverage, plot_data, rounding
 from bayestwin.validation.checks.draws_test import (
+    BETTER_REFERENCE,
     MORE_DIGITS,
     Column,
     DrawsTest,
@@ -81,6 +82,8 @@ class ConditionalTest(DrawsTest):
 
     def _allowing(self, statistic: Statistic) -> Statistic:
         """Carry the reference's own error, and SMC's small bias, into a statistic."""
+        if size := self.reference.effective_size:
+            statistic = statistic.against_table(size)
         # An error ε in a CDF moves a 1% tail by ε, and a score's moments by a few ε.
         error = self.reference.cdf_error * (4 if statistic.kind in self._tolerances else 1)
         return statistic.allowing(error, bias=self._bias(statistic) * self.particles)
@@ -128,7 +131,7 @@ class PosteriorTest(ConditionalTest):
             if outside := _outside_support(name, x, marginal, step):
                 return Measurements(impossible=outside)
             if not self._too_few(draws):
-                z = marginal.scores(x, rng, step)
+                z = marginal.scores(x, rng, step).clip(-self._farthest_score, self._farthest_score)
                 column, of_tails = self._marginally(name, x, z, marginal, step)
                 statistics += *of_tails, *column.scores
                 columns.append(column)
@@ -145,11 +148,21 @@ class PosteriorTest(ConditionalTest):
             if scores:
                 names, z = _joint_scores(scores, values, draws.shape)
                 if not (lost := _outside_joint_support(z)):
+                    z.clip(-self._farthest_score, self._farthest_score, out=z)
                     statistics += self._jointly(names, z, first_scores)
                     blurred = blurred or self._blurred(scores, values, statistics, rng)
                 elif not any(column.rounded for column in columns):
                     return lost
-        return Measurements(statistics, columns, blurred, MORE_DIGITS if blurred else None)
+        size = reference.effective_size
+        is_coarse = size and size < min(column.result.ess for column in columns)
+        remedy = MORE_DIGITS if blurred else BETTER_REFERENCE if is_coarse else None
+        return Measurements(statistics, columns, blurred, remedy)
+
+    @property
+    def _farthest_score(self) -> float:
+        """A table from n draws knows nothing far beyond its 1/n quantile."""
+        size = self.reference.effective_size
+        return float(-special.ndtri(0.1 / size)) if size else LARGEST_SCORE
 
     def _marginally(
         self,
@@ -171,10 +184,16 @@ class PosteriorTest(ConditionalTest):
         cdf_error = self.reference.cdf_error
         # Copies among SMC's particles leave wider stretches than the runs' spread suggests.
         ess = min(column.result.ess, len(np.unique(z))) if self.particles else column.result.ess
+        if size := self.reference.effective_size:
+            ess = 1 / (1 / ess + 1 / size)
+            known = marginal.quantiles(np.array([1 / size, 0.5, 1 - 1 / size]), x)
+            extreme = coverage.beyond_draws(name, x, known, size) if np.ptp(known) else None
+        else:
+            extreme = coverage.extreme_of(name, x, z, marginal, is_numerical=cdf_error > 0)
         least = coverage.largest_empty_mass(ess, len(self.reference.marginals)) + cdf_error / 2
         return replace(
             column,
-            extreme=coverage.extreme_of(name, x, z, marginal, is_numerical=cdf_error > 0),
+            extreme=extreme,
             rounded=None if step is None else self._rounded(name, x, marginal, step),
             far_mass=coverage.unvisited(name, x, z, least),
         ), of_tails

@@ -68,6 +68,15 @@ class Statistic:
     def widened(self, factor: float) -> Statistic:
         return replace(self, se=self.se * factor, deviate=self.deviate / factor)
 
+    def against_table(self, size: float) -> Statistic:
+        """With the error of a reference that is worth `size` independent draws."""
+        factor = float(np.sqrt(1 + self.ess / size))
+        found = replace(self.widened(factor), ess=self.ess / factor**2, own_ess=self.ess)
+        if not self.kind.endswith("tail"):
+            return found
+        counts = (self.error + TAIL) * self.ess, TAIL * size
+        return replace(found, deviate=tail_deviate(counts, (self.ess, size)))
+
     def allowing(self, reference_error: float, *, bias: float = 0.0) -> Statistic:
         """Neither error counts towards a rejection; the reference's counts against a pass."""
         if not reference_error + bias or not self.error:
@@ -151,6 +160,14 @@ def tails(
         se = np.sqrt(max(share, TAIL) * (1 - TAIL) / ess)
         df = min(own.df, *(statistic.df for statistic in bulk))
         yield Statistic(kind, name, share - TAIL, se, df, np.sign(share - TAIL) * deviate, ess)
+
+
+def tail_deviate(counts: tuple[float, float], sizes: tuple[float, float]) -> float:
+    """Of two samples' counts in one tail. Given their sum, they split as the sizes do."""
+    a, b = (max(count, 1e-9) for count in counts)
+    share = sizes[0] / sum(sizes)
+    p = min(special.betainc(a, b + 1, share), special.betainc(b, a + 1, 1 - share))
+    return float(-np.sign(a / sizes[0] - b / sizes[1]) * special.ndtri(np.clip(p, 1e-300, 0.5)))
 
 
 def dependence(names: Sequence[str], z: np.ndarray, measure: Measure) -> Iterator[Statistic]:

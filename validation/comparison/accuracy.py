@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import elementwise
 
 from bayestwin.results.comparison import EngineResult, ParameterErrors
 from bayestwin.results.records import ParameterResult
@@ -89,14 +88,5 @@ def _tail_quantiles(marginal: Distribution | None, near: np.ndarray) -> np.ndarr
     """None for a discrete parameter, whose quantiles jump."""
     if marginal is None or marginal.pmf:
         return None
-    if marginal.ppf:
-        found = np.asarray(marginal.ppf(_TAILS), float)
-    else:
-        low, high = marginal.support
-
-        def excess(x: np.ndarray, probability: np.ndarray) -> np.ndarray:
-            return np.nan_to_num(marginal.cdf(np.clip(x, low, high))) - probability
-
-        bracket = elementwise.bracket_root(excess, near, args=(_TAILS,)).bracket
-        found = elementwise.find_root(excess, bracket, args=(_TAILS,)).x
+    found = marginal.quantiles(_TAILS, near)
     return found if found[0] < found[1] else None

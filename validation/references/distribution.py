@@ -68,6 +68,19 @@ class Distribution:
             z[far] = -special.ndtri(self.sf(x[far]))
         return np.clip(z, -LARGEST_SCORE, LARGEST_SCORE)
 
+    def quantiles(self, levels: np.ndarray, draws: np.ndarray) -> np.ndarray:
+        """Without a `ppf`, they are sought from those of the `draws`."""
+        if self.ppf:
+            return np.asarray(self.ppf(levels), float)
+        from scipy.optimize import elementwise
+
+        def excess(x: np.ndarray, level: np.ndarray) -> np.ndarray:
+            return np.nan_to_num(self.cdf(np.clip(x, *self.support))) - level
+
+        near = np.quantile(draws, levels, method="nearest")
+        bracket = elementwise.bracket_root(excess, near, args=(levels,)).bracket
+        return elementwise.find_root(excess, bracket, args=(levels,)).x
+
     def around(self, x: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """F at the two ends of what rounds to x. A CDF may be undefined outside its support."""
         low, high = (self.cdf(np.clip(x + side * step / 2, *self.support)) for side in (-1, 1))

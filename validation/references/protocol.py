@@ -39,7 +39,7 @@ _NEED_MARGINALS = ("logpdf", "normal_scores", "sample")
 # What is read from another object. Its `draws` or `predictive` may mean something else.
 _MEMBERS = (
     *("log_evidence", "marginals", "conditional_scores", "redundant"),
-    *("description", "scope", "math", *_NEED_MARGINALS, *_ERRORS),
+    *("description", "scope", "math", "effective_size", *_NEED_MARGINALS, *_ERRORS),
 )
 _FORM = "as in bayestwin.Reference(log_evidence=-4.2, marginals={'mu': scipy.stats.norm(0, 1)})"
 # An argument that is left out, or None, becomes the empty value of its type.
@@ -95,6 +95,9 @@ class Reference:
         Bounds on the numerical error of the log evidence, and of a marginal's probabilities.
     log_evidence_se : float, optional
         The Monte Carlo standard error of the log evidence.
+    effective_size : float, optional
+        For marginals and normal scores that are tables from random draws: how many independent
+        draws they are worth. Their error then counts in every test, and against a pass.
     description, scope : str, optional
         For the report: what the reference is, and what a pass against it shows.
     math : tuple of str, optional
@@ -139,6 +142,7 @@ class Reference:
     log_evidence_error: float = _LEFT_OUT
     log_evidence_se: float = _LEFT_OUT
     cdf_error: float = _LEFT_OUT
+    effective_size: float | None = None
     description: str = _LEFT_OUT
     scope: str = _LEFT_OUT
     math: tuple[str, ...] = _LEFT_OUT
@@ -222,6 +226,8 @@ def _check(reference: Reference) -> None:
     for name in _ERRORS:
         if not _is_number(error := getattr(reference, name)) or error < 0:
             raise InputError(f"the reference's {name} must be at least 0, not {error!r}")
+    if (size := reference.effective_size) is not None and not (_is_number(size) and size >= 10):
+        raise InputError(f"the reference's effective_size must be at least 10, not {size!r}")
     _check_marginals(reference.marginals)
     if not (parts := reference.parts):
         raise _empty("Reference")
