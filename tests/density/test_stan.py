@@ -119,9 +119,7 @@ def test_an_unnormalised_prior_is_seen_in_the_text(tmp_path, declared, statement
 def test_right_ports_are_the_same_as_pymcs():
     assert bt.same(ports.in_pymc(), ports.in_stan()).relation == "same"
     found = bt.same(ports.EXAMPLES / "schools.py", SCHOOLS, data=DATA)
-    # Stan drops 17 normal constants, the sds of the data, and the constants of two priors.
-    se = json.loads(DATA.read_text())["se"]
-    dropped = -17 * np.log(2 * np.pi) / 2 - np.log(se).sum() - np.log(5) + np.log(2 / 5 / np.pi)
+    dropped = np.log(2)  # The bound on tau halves its Cauchy prior.
     assert found.relation == "constant" and found.constant == pytest.approx(dropped, abs=1e-5)
 
 

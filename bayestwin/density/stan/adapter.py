@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from functools import cached_property
 from math import prod
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from bayestwin.density.interface import Capability, Density, Parameter, Values
+from bayestwin.density.stan.data import as_json
 from bayestwin.density.stan.executable import Server, Task, compiled
 from bayestwin.density.stan.source import Source
 from bayestwin.errors import InputError, require_extra
@@ -32,7 +32,7 @@ class StanDensity(Density):
     path : str or Path
         The program.
     data : str, Path or mapping, optional
-        A JSON file in Stan's format, or the values by name.
+        A JSON file in Stan's format, which may be zipped, or the values by name.
 
     Examples
     --------
@@ -53,7 +53,7 @@ class StanDensity(Density):
     ) -> None:
         require_extra("cmdstanpy", "a Stan program")
         self.path, self.source = Path(path), Source.read(Path(path))
-        self.data = _as_json(data)
+        self.data = as_json(data)
         if data is None and (needed := ", ".join(self.source.info["inputs"])):
             raise InputError(f"{path} needs {needed}; give a JSON file of them as `data`")
         self.keeps_constants = not self.source.drops_constants
@@ -61,20 +61,18 @@ class StanDensity(Density):
         transformed = self._described("transformed parameters")
         generated = self._generated_without_chance()
         self.derived = (*transformed, *generated)
-        self._constraining = Task.GENERATE if generated else Task.CONSTRAIN
+        self._constraining = Task.GENERATED if generated else Task.TRANSFORMED
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_running"}
+        return {name: value for name, value in vars(self).items() if name != "_server"}
 
     @property
     def executable(self) -> Path:
-        return compiled(self.source.text)
+        return compiled(self.source.cpp)
 
-    @property
+    @cached_property
     def _server(self) -> Server:
-        if "_running" not in vars(self) or not self._running.close.alive:
-            self._running: Server = Server(self.executable, self.data, str(self.path))
-        return self._running
+        return Server(self.executable, self.data, str(self.path))
 
     @cached_property
     def widths(self) -> list[int]:
@@ -88,11 +86,11 @@ class StanDensity(Density):
         return "a Stan program gives only its joint density and the gradient"
 
     def log_density(self, U: np.ndarray) -> np.ndarray:
-        log_p = self._server(Task.DENSITY, U, 1)[:, 0]
+        log_p = self._server(Task.DENSITY, U, 1)[0][:, 0]
         return np.where(np.isfinite(log_p), log_p, -np.inf)
 
     def log_density_and_gradient(self, U: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        found = self._server(Task.GRADIENT, U, 1 + self.size)
+        found, _ = self._server(Task.GRADIENT, U, 1 + self.size)
         return np.where(np.isfinite(found[:, 0]), found[:, 0], -np.inf), found[:, 1:]
 
     def constrain(self, U: np.ndarray) -> Values:
@@ -101,7 +99,7 @@ class StanDensity(Density):
     def unconstrain(self, values: Mapping[str, np.ndarray]) -> np.ndarray:
         arrays = (np.reshape(values[each.name], (-1, *each.shape)) for each in self.parameters)
         rows = np.hstack([array.reshape(len(array), -1, order="F") for array in arrays])
-        return self._server(Task.UNCONSTRAIN, rows, self.size)
+        return self._server(Task.INVERSE, rows, self.size)[0]
 
     def _described(self, block: str) -> tuple[Parameter, ...]:
         """Elements are numbered from 1, as in Stan."""
@@ -114,43 +112,19 @@ class StanDensity(Density):
 
     def _generated_without_chance(self) -> list[Parameter]:
         short = [p for p in self._described("generated quantities") if p.size <= _LONGEST_GENERATED]
-        found = self._written(Task.GENERATE, np.full((_REPEATS, self.size), 0.1), short)
+        found = self._written(Task.GENERATED, np.full((_REPEATS, self.size), 0.1), short)
         return [each for each in short if (found[each.name] == found[each.name][0]).all()]
 
     def _written(self, task: Task, U: np.ndarray, wanted: Any) -> Values:
         """Stan writes one variable after another, each with its first index running fastest."""
         if not wanted:
             return {}
-        left_out = () if task is Task.GENERATE else self.source.info["generated quantities"]
         columns, width = {}, 0
         for name, shape in self._server.shapes.items():
-            if name.partition(".")[0] not in left_out:
-                columns[name] = np.arange(width, width := width + prod(shape)).reshape(
-                    shape, order="F"
-                )
-        parts: dict[str, list[np.ndarray]] = {each.name: [] for each in wanted}
-        for block in np.array_split(U, len(U) * width // _BLOCK_NUMBERS + 1):
-            rows = self._server(task, block, width)
-            for name, found in parts.items():
-                found.append(rows[:, columns[name]])
-        return {name: np.concatenate(found) for name, found in parts.items()}
-
-
-def _as_json(data: str | Path | Mapping[str, Any] | None) -> str:
-    import stanio
-
-    if data is None or isinstance(data, Mapping):
-        try:
-            return stanio.json.dump_stan_json(data or {})
-        except (TypeError, ValueError) as error:
-            raise InputError(f"`data` must hold numbers and arrays of them: {error}") from error
-    try:
-        # From bytes, the encoding is detected and a byte-order mark is dropped.
-        values = json.loads(Path(data).read_bytes())
-    except OSError as error:
-        raise InputError(f"cannot read {data}: {error.strerror}") from error
-    except ValueError as error:
-        raise InputError(f"{data} is not JSON: {error}") from error
-    if not isinstance(values, dict):
-        raise InputError(f"{data} must hold a JSON object with one entry for each Stan variable")
-    return json.dumps(values)
+            own = np.arange(width, width := width + prod(shape))
+            columns[name] = own.reshape(shape, order="F").ravel()
+        chosen = np.concatenate([columns[each.name] for each in wanted])
+        blocks = np.array_split(U, len(U) * len(chosen) // _BLOCK_NUMBERS + 1)
+        rows = np.concatenate([self._server(task, x, len(chosen), chosen)[0] for x in blocks])
+        parts = np.split(rows, np.cumsum([each.size for each in wanted])[:-1], axis=1)
+        return {p.name: x.reshape(len(U), *p.shape) for p, x in zip(wanted, parts, strict=True)}

@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 import re
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bayestwin.density.stan.executable import cmdstan_folder
+from bayestwin.density.stan.sites import Site, hooked
 from bayestwin.errors import InputError
 
 _NAME = r"[A-Za-z]\w*"
@@ -30,6 +32,8 @@ class Source:
     info: dict[str, Any]
     # As stanc formats it, without comments and strings.
     code: str
+    cpp: str
+    sites: tuple[Site, ...]
 
     @classmethod
     def read(cls, path: Path) -> Source:
@@ -43,7 +47,7 @@ class Source:
         whole = _stanc(path, "auto-format", "canonicalize=includes,strip-comments")
         # The user's own text keeps its line numbers for Stan's messages.
         text = whole if info["included_files"] else path.read_text("utf-8", errors="replace")
-        return cls(text, info, re.sub(r'"[^"]*"', '""', whole))
+        return cls(text, info, re.sub(r'"[^"]*"', '""', whole), *hooked(_cpp(text)))
 
     @property
     def drops_constants(self) -> bool:
@@ -95,6 +99,15 @@ class Source:
             for assigned, value in assignments:
                 names |= set(re.findall(_NAME, value)) if assigned in names else set()
         return names
+
+
+def _cpp(text: str) -> str:
+    """It names no folder, so that the same program is compiled once wherever it lies."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "model.stan").write_text(text, encoding="utf-8")
+        command = [str(cmdstan_folder() / "bin" / "stanc"), "model.stan"]
+        subprocess.run(command, cwd=folder, capture_output=True, check=True)
+        return Path(folder, "model.hpp").read_text(encoding="utf-8", errors="replace")
 
 
 def _stanc(path: Path, *options: str) -> str:
