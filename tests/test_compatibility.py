@@ -1,4 +1,4 @@
-"""A user's first steps. CI also takes them at our lower bounds, and beside Bambi."""
+"""A user's first steps. CI also takes them at our lower bounds, and with the newest PyMC."""
 
 import json
 
@@ -39,9 +39,8 @@ def test_validate_passes_and_its_report_is_drawn_again(command):
     assert command("report first/results.json --out again").code == 0
 
 
-def test_a_model_that_bambi_built_passes_beside_pymc_extras():
+def test_a_model_that_bambi_built_passes():
     bambi = pytest.importorskip("bambi")
-    pytest.importorskip("pymc_extras")
     y = np.array([1.2, 2.4, 1.3, 0.0, 1.8])
     priors = {"Intercept": bambi.Prior("Normal", mu=0, sigma=2), "sigma": 1.0}
     model = bambi.Model("y ~ 1", pd.DataFrame({"y": y}), priors=priors)

@@ -52,8 +52,6 @@ def test_every_package_that_we_import_is_declared():
 
 def test_the_oldest_pins_are_our_lower_bounds():
     pins = dict(line.split("==") for line in (ROOT / "constraints-oldest.txt").read_text().split())
-    # pymc-extras needs a later PyMC than our oldest, so it is tested in the other environment.
-    pins["pymc-extras"] = (ROOT / ".ci/together.in").read_text().split("pymc-extras>=")[1].strip()
     for each in REQUIRED + OPTIONAL:
         (bound,) = [limit.version for limit in each.specifier if limit.operator == ">="]
         assert Version(pins[canonicalize_name(each.name)]) == Version(bound), each.name

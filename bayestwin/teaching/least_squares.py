@@ -1,5 +1,6 @@
 """Least squares, penalised least squares, and the posterior mode that equals it."""
 
+import inspect
 from dataclasses import replace
 
 import numpy as np
@@ -97,13 +98,12 @@ def lesson(run: Run) -> Lesson:
 
 def _find_map(case: Case) -> np.ndarray:
     import pymc as pm
+    import pytensor
 
-    found = pm.find_MAP(
-        model=built(case.model),
-        jitter=False,
-        return_inferencedata=True,
-        progressbar=False,
-        # So few evaluations do not repay compiling.
-        compile_kwargs={"mode": "FAST_COMPILE"},
-    )
-    return found["posterior"]["w"].values[0, 0]
+    # From PyMC 6.4 on, it warns unless these two are given.
+    is_recent = "jitter" in inspect.signature(pm.find_MAP).parameters
+    options = {"jitter": False, "return_inferencedata": True} if is_recent else {}
+    # So few evaluations do not repay compiling.
+    with pytensor.config.change_flags(mode="FAST_COMPILE"):
+        found = pm.find_MAP(model=built(case.model), progressbar=False, **options)
+    return np.ravel((found["posterior"] if is_recent else found)["w"])

@@ -1,15 +1,16 @@
 """The twins of the lectures' further results, against SciPy's densities and plain counts."""
 
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
-import pymc as pm
 import pytest
 from numpy.testing import assert_allclose
 from pymc.model.transform.conditioning import remove_value_transforms
 from scipy import special, stats
 
 from bayestwin import analytic, models
+from bayestwin.teaching.least_squares import _find_map
 
 X = np.random.default_rng(1).normal(1.5, 1, (5, 2))
 Y, THETA, LAM = np.array([0.9, -0.4, 2.2, 1.3, 3.1]), np.array([0.3, 0.7]), 1.9
@@ -57,12 +58,8 @@ def test_decoding_summed_over_every_placement(symbols, errors, evidence):
     assert_allclose(sum(np.exp(logp({"offset": np.array(cell)})) for cell in cells), evidence)
 
 
+@pytest.mark.compatibility
 def test_find_map_is_penalised_least_squares():
-    with models.RBFRegression(alpha=3, sigma=0.4).build(X, Y):
-        found = pm.find_MAP(
-            jitter=False,
-            return_inferencedata=True,
-            progressbar=False,
-            compile_kwargs={"mode": "FAST_COMPILE"},
-        ).posterior["w"][0, 0]
+    model = models.RBFRegression(alpha=3, sigma=0.4).build(X, Y)
+    found = _find_map(SimpleNamespace(model=model))
     assert_allclose(found, analytic.penalised_least_squares(X, Y, 0.4**2 * 3), atol=1e-5)

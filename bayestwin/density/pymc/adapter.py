@@ -22,6 +22,7 @@ from bayestwin.density.pymc.censoring import with_latent_variables
 from bayestwin.density.pymc.graph.batching import Batched
 from bayestwin.density.pymc.graph.flat import joined, shapes_of, split, tensor, with_data_fixed
 from bayestwin.density.pymc.graph.steps import Graph, Steps, replaced, simplified
+from bayestwin.density.pymc.lkj import sampled_wrongly, with_right_lkj
 from bayestwin.density.pymc.non_centring import non_centred
 from bayestwin.density.pymc.predictions import discrete_predictions, without
 from bayestwin.density.pymc.prior import Prior
@@ -30,6 +31,7 @@ from bayestwin.density.pymc.simulation import Simulator
 from bayestwin.density.pymc.structure import (
     described,
     dropping_constants,
+    faulty_part,
     has_custom_logp,
     why_no_density,
 )
@@ -43,7 +45,8 @@ class PyMCDensity(Density):
     """The density on PyMC's unconstrained scale.
 
     The columns follow `model.value_vars`, each flattened. Each part is built when first used, on
-    the data that the model holds then. `model` is the one given, unless that has a censored prior.
+    the data that the model holds then. `model` is the one given, unless that has a censored prior
+    or an LKJ distribution that this PyMC gets wrong.
     """
 
     keeps_constants = True
@@ -51,7 +54,7 @@ class PyMCDensity(Density):
 
     def __init__(self, model: pm.Model) -> None:
         self._given = model
-        self.model = model = with_latent_variables(model)
+        self.model = model = with_right_lkj(with_latent_variables(model))
         self.parameters = described(model, model.free_RVs)
         names = [variable.name for variable in model.value_vars]
         self.shapes = dict(zip(names, shapes_of(_unconstrained(model)), strict=True))
@@ -124,6 +127,11 @@ class PyMCDensity(Density):
                     f"PyMC leaves the normalising constant out of {kind}, the distribution of "
                     f"{rv.name}; write it as a pm.MvNormal with a precision matrix"
                 )
+            if part := faulty_part(self.model, rv):
+                raise InputError(
+                    f"PyMC {pm.__version__} gets {part} wrong, and {rv.name} needs it; use the "
+                    "newest PyMC"
+                )
         for rv in self.model.observed_RVs:
             if isinstance(rv.owner.op, FlatRV | HalfFlatRV):
                 raise InputError(f"the likelihood of {rv.name} is flat, so it is improper")
@@ -155,6 +163,11 @@ class PyMCDensity(Density):
             notes.append(
                 f"The custom logp of {', '.join(custom)} is taken as normalised. A constant that "
                 "it leaves out is also missing from the log evidence."
+            )
+        if names := ", ".join(sampled_wrongly(model)):
+            notes.append(
+                f"The density of pm.LKJCorr in PyMC {pm.__version__} is not the LKJ distribution, "
+                f"so its samplers use another prior for {names}. This result has the LKJ prior."
             )
         made = (each for each in vars(self).values() if isinstance(each, Batched))
         if reason := next((each.why_looped for each in made if each.why_looped), None):

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.multivariate import _LKJCholeskyCovRV
 from pytensor.graph import ancestors
 from pytensor.tensor.random.type import RandomType
 from pytensor.tensor.subtensor import indices_from_subtensor
@@ -140,7 +141,7 @@ class Equations:
         return Written(text, parents, binding)
 
     def _is_packed_triangle(self, x: Graph) -> bool:
-        return x in self._named and type(x.owner.op).__name__ == "_LKJCholeskyCovRV"
+        return x in self._named and isinstance(x.owner.op, _LKJCholeskyCovRV)
 
     def _formula(self, node: Any, kind: str, parts: list[Written]) -> tuple[str, int]:
         if kind in _INFIX:

@@ -17,6 +17,7 @@ from pytensor.graph import ancestors, graph_inputs
 
 from bayestwin.density.interface import Values as Values
 from bayestwin.density.pymc.graph.flat import tensor
+from bayestwin.density.pymc.lkj import with_right_lkj_draws
 from bayestwin.density.pymc.structure import dropping_constants
 from bayestwin.density.pymc.transforms import is_reached, may_truncate, round_trip
 from bayestwin.errors import InputError, describe_error
@@ -40,7 +41,7 @@ class Simulator:
         transforms = model.rvs_to_transforms
         self._restricted = [rv for rv in model.free_RVs if may_truncate(rv, transforms[rv])]
         trips = [tensor(x) for rv in self._restricted for x in round_trip(rv, rv, transforms[rv])]
-        outputs = [*model.basic_RVs, *trips]
+        outputs = with_right_lkj_draws([*model.basic_RVs, *trips])
         self._generators = generators_in(outputs)
         self._draw = _uncompiled(model, outputs)
 

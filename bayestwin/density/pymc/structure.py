@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
+import numpy as np
 import pymc as pm
 import pytensor.scalar as ps
 import pytensor.tensor as pt
 from pymc.distributions.censored import CensoredRV
+from pymc.distributions.continuous import WaldRV
 from pymc.distributions.custom import CustomDistRV, CustomSymbolicDistRV
+from pymc.distributions.discrete import DiscreteUniformRV
 from pymc.distributions.distribution import DiracDeltaRV
 from pymc.distributions.mixture import _BaseMixtureRV
 from pymc.distributions.multivariate import CARRV, ICARRV
@@ -25,10 +29,12 @@ from pytensor.graph import ancestors
 from pytensor.scan.op import Scan
 from pytensor.tensor.basic import Join, MakeVector
 from pytensor.tensor.random.type import RandomType
+from scipy import special
 
 from bayestwin.density.interface import Parameter
+from bayestwin.density.pymc import lkj
 from bayestwin.density.pymc.graph.flat import shapes_of
-from bayestwin.density.pymc.graph.steps import Graph, opened, replaced
+from bayestwin.density.pymc.graph.steps import Graph, Steps, opened, replaced, simplified
 from bayestwin.density.pymc.transforms import default_transform
 
 # Each of these sends a whole interval to one value.
@@ -51,6 +57,11 @@ _LOSING_DIMENSIONS = (
     CholeskyCovTransform,
 )
 _UNNORMALISED = ((CARRV, "pm.CAR"), (ICARRV, "pm.ICAR"))
+# These are wrong in PyMC 6.3. Each has arguments, and the probability of at most 1 that they give.
+_DOUBTED_CDFS = {
+    WaldRV: (pm.Wald, (1.0, 4.0), 0.5 + np.exp(8) * special.ndtr(-4)),
+    DiscreteUniformRV: (pm.DiscreteUniform, (1, 4), 0.25),
+}
 
 
 def described(model: pm.Model, variables: Sequence[Graph]) -> tuple[Parameter, ...]:
@@ -140,7 +151,7 @@ def has_point_mass(x: Graph) -> bool:
     if isinstance(scalar, ps.Switch) or type(op).__name__ == "IfElse":
         return any(map(has_point_mass, inputs[1:]))
     if isinstance(op, Join | MakeVector):
-        return any(has_point_mass(each) for each in inputs if each.ndim == inputs[-1].ndim)
+        return any(map(has_point_mass, inputs))
     return all(has_point_mass(each) for each in inputs if hasattr(each, "dtype"))
 
 
@@ -170,8 +181,28 @@ def dropping_constants(model: pm.Model, rv: Graph) -> str | None:
     return next((name for op in ops for kind, name in _UNNORMALISED if isinstance(op, kind)), None)
 
 
+def faulty_part(model: pm.Model, rv: Graph) -> str | None:
+    """What the variable's density needs, and the installed PyMC is measured to get wrong."""
+    for whole in distributions_in(given_parents(model, rv)[0]):
+        if lkj.is_faulty(op := _op_of(whole)):
+            return "the LKJ density within a pm.CustomDist"
+        if isinstance(op, TruncatedRV | CensoredRV):
+            for part in distributions_in(whole):
+                if (kind := type(_op_of(part))) in _DOUBTED_CDFS and not _cdf_is_right(kind):
+                    return f"the distribution function of pm.{_DOUBTED_CDFS[kind][0].__name__}"
+    return None
+
+
+@cache
+def _cdf_is_right(kind: Any) -> bool:
+    distribution, arguments, exact = _DOUBTED_CDFS[kind]
+    log_cdf = pm.logcdf(distribution.dist(*arguments), 1)
+    return bool(abs(np.exp(Steps([], simplified([log_cdf]))()[0]) - exact) < 1e-5)
+
+
 def is_from_pymc(instance: object) -> bool:
-    return type(instance).__module__.startswith(("pymc.", "pytensor."))
+    """Our LKJ distributions stand for PyMC's, and are tested with them."""
+    return type(instance).__module__.startswith(("pymc.", "pytensor.", lkj.__name__))
 
 
 def _op_of(x: Graph) -> Any:

@@ -58,8 +58,7 @@ def summands(node: Any) -> Sequence[int]:
     if isinstance(op, extra_ops.CumOp) and op.mode == "add":
         return [0]
     if isinstance(op, (scalar.Add, scalar.Sub, *JOINING)):
-        # Up to PyTensor 3.3, the first input of a Join is its axis.
-        return range(isinstance(op, basic.Join) and not hasattr(op, "axis"), count)
+        return range(count)
     if isinstance(op, UPDATING):
         return [0, 1]
     if isinstance(op, scalar.Switch | scalar.Second):

@@ -16,7 +16,7 @@ from pymc.pytensorf import toposort_replace
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import optdb
 from pytensor.compile.sharedvalue import SharedVariable
-from pytensor.graph import Constant, FunctionGraph, clone_replace, vectorize_graph
+from pytensor.graph import Constant, FunctionGraph, vectorize_graph
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
 from pytensor.scalar import ScalarOp
@@ -57,13 +57,10 @@ def _wraps_a_graph(node: Any) -> bool:
 
 def opened(node: Any) -> list[Graph]:
     inner = getattr(node.op, "core_op", node.op).fgraph
-    # Inner graphs are frozen, except in PyTensor 3.0.
-    is_frozen, is_batched = hasattr(inner, "unfreeze"), isinstance(node.op, Blockwise)
-    inner = inner.unfreeze() if is_frozen and is_batched else inner
-    given = dict(zip(inner.inputs, node.inputs, strict=True))
-    if is_batched:
-        return vectorize_graph(inner.outputs, given)
-    return inner.bind(given) if is_frozen else clone_replace(inner.outputs, given)
+    if not isinstance(node.op, Blockwise):
+        return inner.bind(dict(zip(inner.inputs, node.inputs, strict=True)))
+    inner = inner.unfreeze()
+    return vectorize_graph(inner.outputs, dict(zip(inner.inputs, node.inputs, strict=True)))
 
 
 class Steps:
