@@ -92,7 +92,7 @@ _OURS: dict[Any, Any] = {LKJCorrRV: LKJCorr, _LKJCholeskyCovRV: LKJCholeskyCov}
 
 
 def is_faulty(op: Any) -> bool:
-    return type(op) in _OURS and not _pymc_agrees(type(op))
+    return any(type(op) is kind and not _pymc_agrees(kind) for kind in _OURS)
 
 
 @cache

@@ -188,8 +188,9 @@ def faulty_part(model: pm.Model, rv: Graph) -> str | None:
             return "the LKJ density within a pm.CustomDist"
         if isinstance(op, TruncatedRV | CensoredRV):
             for part in distributions_in(whole):
-                if (kind := type(_op_of(part))) in _DOUBTED_CDFS and not _cdf_is_right(kind):
-                    return f"the distribution function of pm.{_DOUBTED_CDFS[kind][0].__name__}"
+                for kind, (named, *_) in _DOUBTED_CDFS.items():
+                    if isinstance(_op_of(part), kind) and not _cdf_is_right(kind):
+                        return f"the distribution function of pm.{named.__name__}"
     return None
 
 
