@@ -92,7 +92,8 @@ _OURS: dict[Any, Any] = {LKJCorrRV: LKJCorr, _LKJCholeskyCovRV: LKJCholeskyCov}
 
 
 def is_faulty(op: Any) -> bool:
-    return any(type(op) is kind and not _pymc_agrees(kind) for kind in _OURS)
+    kind: Any = type(op)
+    return kind in _OURS and not _pymc_agrees(kind)
 
 
 @cache
