@@ -11,6 +11,7 @@ from typing import Any
 EXTRAS = {
     "bambi": "bambi",
     "cmdstanpy": "stan",
+    "funsor": "numpyro",
     "jax": "numpyro",
     "numpyro": "numpyro",
     "pymc_extras": "pymc-extras",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pkgutil import resolve_name
@@ -21,6 +21,8 @@ _INSPECTIONS = {
     "NumPyro": "bayestwin.density.numpyro.inspection:NumPyroInspection",
     "Stan": "bayestwin.density.stan.inspection:StanInspection",
 }
+# What doubles an effect, if its scale is written as an sd, a variance, a precision or a log sd.
+_DOUBLINGS = (lambda s: 2 * s, lambda s: 4 * s, lambda s: s / 4, lambda s: s + np.log(2))
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,10 @@ class Inspection:
         """Of each observation of each observed variable, for each draw."""
         raise self._lacks("the likelihood of each observation")
 
+    def joint_log_likelihood(self, values: Values, draws: int) -> Values:
+        """Terms that add up to the log likelihood, where those of each observation are unknown."""
+        return self.log_likelihood(values, draws)
+
     def top_level(self) -> list[str]:
         """The parameters whose priors the author fixed, and so not the effects of groups."""
         raise self._lacks("the prior of each parameter")
@@ -86,6 +92,20 @@ class Inspection:
 
     def _lacks(self, what: str) -> InputError:
         return InputError(f"a {self.density.language} program does not tell {what}")
+
+
+def is_standardised_effect(name: str, point: Values, total: Callable[[Values], float]) -> bool:
+    """Whether halving a standard normal array is undone by doubling a scale elsewhere in `point`.
+
+    `total` is the log likelihood at a point.
+    """
+    written, halved = total(point), point | {name: point[name] / 2}
+    return not np.isclose(total(halved), written, rtol=1e-9) and any(
+        np.isclose(total(halved | {other: doubled(x)}), written, rtol=1e-9)
+        for other, x in point.items()
+        if other != name and x.dtype.kind == "f"
+        for doubled in _DOUBLINGS
+    )
 
 
 def numeric(given: Mapping[str, Any]) -> Values:

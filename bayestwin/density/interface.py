@@ -215,6 +215,10 @@ class Density(ABC):
         """The data by name, or None if the model does not tell. Counts have an integer type."""
         return None
 
+    def observation_weights(self) -> Values:
+        """The power to which the likelihood of each of `observed` is raised. The default is 1."""
+        return {}
+
     def log_density_and_gradient(self, U: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The capability "gradient": arrays of shapes (n,) and (n, size)."""
         raise self._refusal("gradient")

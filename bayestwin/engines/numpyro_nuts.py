@@ -43,14 +43,18 @@ def prepare(model: Program, settings: EngineSettings) -> Sample:
 
 
 def _on_function(density: NumPyroDensity, tune: int, options: dict[str, Any]) -> Sample:
-    density.require_continuous("NumPyro's NUTS")
+    if names := ", ".join(density.discrete):
+        raise InputError(
+            f"NumPyro's NUTS cannot sample the discrete {names}; to have a site summed out, give "
+            'it infer={"enumerate": "parallel"}'
+        )
 
     def sample(*, draws: int, chains: int, seed: int) -> xr.DataTree:
         rng = np.random.default_rng(seed)
         run = _chain(density.program, tune, draws, tuple(options.items()))
         with double_precision():
             made = [
-                run(rng.integers(2**62), start, density.data)
+                run(rng.integers(2**62), start, density.replaced)
                 for start in uniform_starts(density, chains, rng)
             ]
         U, diverging = (np.array(each) for each in zip(*made, strict=True))

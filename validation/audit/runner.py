@@ -206,15 +206,14 @@ def _check_fit(subject: Subject, draws: Draws, parts: _Parts, rng: np.random.Gen
     values, simulated, log_likelihood = draws.values(), {}, {}
     with parts.attempt("posterior_predictive"):
         simulated = _check_predictions(subject, values, draws.count, parts, rng)
-    with parts.attempt("loo", "power_scaling"):
+    with parts.attempt("loo"):
         log_likelihood = subject.inspection.log_likelihood(values, draws.count)
-    if log_likelihood:
-        with parts.attempt("loo"):
-            level = FALSE_ALARM * _SHARE_OF_LOO
-            found = leave_one_out(log_likelihood, observed, simulated, draws.chains, level, rng)
-            parts.made["loo"] = found
-        with parts.attempt("power_scaling"):
-            parts.made["power_scaling"] = power_scale(subject.inspection, draws, log_likelihood)
+        level = FALSE_ALARM * _SHARE_OF_LOO
+        found = leave_one_out(log_likelihood, observed, simulated, draws.chains, level, rng)
+        parts.made["loo"] = found
+    with parts.attempt("power_scaling"):
+        terms = log_likelihood or subject.inspection.joint_log_likelihood(values, draws.count)
+        parts.made["power_scaling"] = power_scale(subject.inspection, draws, terms)
 
 
 def _check_predictions(

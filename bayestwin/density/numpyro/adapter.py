@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from math import prod
 from typing import TYPE_CHECKING, Any
@@ -27,6 +28,7 @@ class NumPyroDensity(Density):
     """A NumPyro model function with its arguments, in 64-bit floats.
 
     It goes wherever a `pm.Model` goes, except to `derive`. It needs the extra ``numpyro``.
+    Sites that are marked for enumeration are summed out, as NumPyro's NUTS sums them.
 
     Parameters
     ----------
@@ -66,14 +68,15 @@ class NumPyroDensity(Density):
         self.derived = tuple(
             Parameter(name, np.shape(site["value"])) for name, site in sites.deterministic.items()
         )
-        self.data = {
-            name: np.asarray(site["value"])
-            for name, site in sites.observed.items()
-            if name not in sites.factors
-        }
+        # Simulated values, which replace those that the function observes.
+        self.replaced: Values = {}
         width = sum(each.size for each in (*self.parameters, *self.derived))
-        width += sum(values.size for values in self.data.values())
+        width += sum(np.size(site["value"]) for site in sites.observed.values())
         self._rows = int(np.clip(_BLOCK_NUMBERS // max(width, 1), 1, _MOST_ROWS))
+        from bayestwin.density.numpyro.agreement import require_agreement
+
+        with _running_users_code():
+            require_agreement(self)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "program"}
@@ -82,13 +85,8 @@ class NumPyroDensity(Density):
     def program(self) -> Program:
         from bayestwin.density.numpyro.program import Program
 
-        try:
-            with double_precision():
-                return Program(self.function, self.arguments)
-        except InputError:
-            raise
-        except Exception as error:
-            raise InputError(f"the NumPyro function fails ({describe_error(error)})") from error
+        with _running_users_code():
+            return Program(self.function, self.arguments)
 
     @property
     def widths(self) -> list[int]:
@@ -98,7 +96,7 @@ class NumPyroDensity(Density):
     def single_precision(self) -> bool:  # type: ignore[override]
         """Arrays that were made by `jax.numpy` before the call have 32 bits."""
         with double_precision():
-            traced = self.program.batched("log_density").trace(np.zeros((1, self.size)), self.data)
+            traced = self.program.batched("log_density").trace(np.zeros((1, self.size)), {})
         return "f32[" in str(traced.jaxpr)
 
     @property
@@ -107,6 +105,9 @@ class NumPyroDensity(Density):
         said = {
             "Factors count as likelihood ({}). One that is meant as part of the prior leaves the "
             "evidence off by its normalising constant.": sites.factors,
+            "What {} observes depends on the parameters. It counts as likelihood, with no "
+            "Jacobian, and a soft constraint leaves the evidence off by a constant.": sites.moving,
+            "The enumerated sites ({}) are summed out.": list(sites.summed),
             "The custom log_prob of {} is taken as normalised.": sites.custom(sites.observed),
             "Each numpyro.param ({}) is held at its initial value.": sites.constants,
         }
@@ -118,7 +119,7 @@ class NumPyroDensity(Density):
             case "prior draws":
                 return self.program.sites.why_no_draws()
             case "constants":
-                return self.why_not("prior draws") or self._why_unnormalised
+                return self.program.sites.why_improper() or self._why_unnormalised
             case "simulation":
                 return self.program.sites.why_no_simulation()
         return super().why_not(capability)
@@ -131,6 +132,8 @@ class NumPyroDensity(Density):
         """NumPyro's own densities are normalised. A prior with a user's in it is integrated."""
         if not (names := ", ".join(self.program.sites.custom(self.program.sites.latent))):
             return None
+        if reason := self.why_not("prior draws"):
+            return f"the custom prior of {names} cannot be checked, as {reason}"
         rng = np.random.default_rng(0)
         try:
             U = self.draw_prior(_CHECK_DRAWS, rng)
@@ -173,22 +176,28 @@ class NumPyroDensity(Density):
         return self._each("draw_prior", rng.integers(2**62, size=n))
 
     def observed(self) -> Values | None:
-        if self.program.sites.factors and not self.data:
+        sites = self.program.sites
+        if sites.moving or (sites.factors and not sites.data):
             return None
-        sites = self.program.sites.observed
         return {
-            name: x.astype(int if sites[name]["fn"].support.is_discrete else float)
-            for name, x in self.data.items()
+            name: each.kept(
+                np.asarray(self.replaced.get(name, each.values), each.values.dtype)[None]
+            )[0]
+            for name, each in sites.data.items()
         }
+
+    def observation_weights(self) -> Values:
+        data = self.program.sites.data
+        return {name: each.kept(each.weights[None])[0] for name, each in data.items()}
 
     def simulate(self, seed: int) -> tuple[Values, Values]:
         drawn = self._each("simulate", np.random.default_rng(seed).integers(2**62, size=1))
         truth = {each.name: drawn[each.name][0] for each in self.parameters}
-        return truth, {name: drawn[name][0] for name in self.data}
+        return truth, {name: drawn[name][0] for name in self.program.sites.data}
 
     def observing(self, data: Values) -> Density:
         other = copy.copy(self)
-        vars(other).update(program=self.program, data=data)
+        vars(other).update(program=self.program, replaced=data)
         return other
 
     def _each(self, method: str, rows: Any) -> Any:
@@ -201,7 +210,7 @@ class NumPyroDensity(Density):
         with double_precision():
             for first in range(0, count, size):
                 chosen = np.minimum(np.arange(first, first + size), count - 1)
-                blocks.append(function(tree.map(lambda x, at=chosen: x[at], rows), self.data))
+                blocks.append(function(tree.map(lambda x, at=chosen: x[at], rows), self.replaced))
         return tree.map(lambda *parts: np.concatenate(parts)[:count], *blocks)
 
 
@@ -210,6 +219,18 @@ def double_precision() -> Any:
     import jax
 
     return jax.enable_x64(True)
+
+
+@contextmanager
+def _running_users_code() -> Iterator[None]:
+    """In 64-bit floats, with its failures as bad input."""
+    try:
+        with double_precision():
+            yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"the NumPyro function fails ({describe_error(error)})") from error
 
 
 def _or_zero_density(log_p: np.ndarray) -> np.ndarray:

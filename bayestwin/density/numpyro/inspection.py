@@ -10,19 +10,15 @@ from typing import Any
 
 import jax
 import numpy as np
-import numpyro
 from numpyro import handlers
 from numpyro.distributions import Distribution, ExpandedDistribution, Independent, constraints
 from numpyro.infer.inspect import get_model_relations
 
-from bayestwin.density.inspection import Inspection, Node, Role, numeric
+from bayestwin.density.inspection import Inspection, Node, Role, is_standardised_effect, numeric
 from bayestwin.density.interface import Values
 from bayestwin.density.numpyro.adapter import NumPyroDensity, double_precision
 from bayestwin.density.numpyro.sites import Simulating
 from bayestwin.errors import InputError
-
-# What doubles an effect, if its scale is written as an sd, a variance, a precision or a log sd.
-_DOUBLINGS = (lambda s: 2 * s, lambda s: 4 * s, lambda s: s / 4, lambda s: s + np.log(2))
 
 
 class NumPyroInspection(Inspection):
@@ -35,20 +31,19 @@ class NumPyroInspection(Inspection):
     def variables(self) -> list[Node]:
         sites = self._sites
         roles: dict[str, Role] = {
-            **dict.fromkeys(sites.latent, "parameter"),
-            **dict.fromkeys(sites.deterministic, "deterministic"),
+            **dict.fromkeys(sites.latent | sites.summed, "parameter"),
             **dict.fromkeys(sites.observed, "observed"),
             **dict.fromkeys(sites.factors, "potential"),
         }
         found = []
         for name, parents in self._parents.items():
-            site = (sites.latent | sites.deterministic | sites.observed)[name]
+            site, role = sites.by_name[name], roles.get(name, "deterministic")
             definition = f"f({', '.join(parents)})"
-            if roles[name] in ("parameter", "observed"):
+            if role in ("parameter", "observed"):
                 kind = _base(site["fn"])
                 definition = f"{type(kind).__name__}({definition if parents else _fixed(kind)})"
-            shape = () if roles[name] == "potential" else np.shape(site["value"])
-            found.append(Node(name, roles[name], shape, definition, parents))
+            shape = () if role == "potential" else np.shape(site["value"])
+            found.append(Node(name, role, shape, definition, parents))
         return found
 
     @cached_property
@@ -59,7 +54,7 @@ class NumPyroInspection(Inspection):
         return {name: tuple(sorted(used)) for name, used in found["sample_sample"].items()}
 
     def inputs(self) -> Values:
-        observed = self.density.data.values()
+        observed = [each.values for each in self._sites.data.values()]
         given = numeric(self.density.arguments)
         return {n: x for n, x in given.items() if not any(np.array_equal(x, y) for y in observed)}
 
@@ -69,23 +64,38 @@ class NumPyroInspection(Inspection):
         return ""
 
     def replicate(self, values: Values, draws: int, rng: np.random.Generator) -> Values:
-        if not self.density.data or self._sites.has_loops:
+        data, summed = self._sites.data, self._sites.summed
+        if not data or self._sites.has_loops:
             raise InputError(self._sites.why_no_simulation() or "")
+        for name, site in summed.items():
+            # The state of each new observation is drawn afresh, but a shared one is not known.
+            if any(np.size(site["value"]) < len(np.atleast_1d(x.values)) for x in data.values()):
+                raise InputError(f"{name} is summed out, and several observations share its value")
 
         def simulated(row: Values, seed: Any) -> Values:
-            model = Simulating(self._given(row))
+            model = Simulating(self._given(row), only=data)
             with handlers.seed(rng_seed=jax.random.key(seed)):
-                model = handlers.block(model, hide=self._sites.factors)
                 sites = handlers.trace(model).get_trace(**self.density.arguments)
-            return {name: sites[name]["value"] for name in self.density.data}
+            return {name: sites[name]["value"] for name in data}
 
         found = self._by_draw(simulated, values, rng.integers(2**62, size=draws))
-        return {name: x.astype(float) for name, x in found.items()}
+        return {name: data[name].kept(x.astype(float)) for name, x in found.items()}
 
     def log_likelihood(self, values: Values, draws: int) -> Values:
-        if not self.density.data:
+        data = self._sites.data
+        if self._sites.summed:
+            raise InputError(
+                f"{', '.join(self._sites.summed)} is summed out of the whole likelihood"
+            )
+        if not (data or self._sites.moving):
             raise InputError("the model has no observed variable")
-        return self._by_draw(lambda row, _: self._terms(row), values, np.arange(draws))
+        found = self._by_draw(lambda row, _: self._terms(row), values, np.arange(draws))
+        return {name: data[name].kept(x) if name in data else x for name, x in found.items()}
+
+    def joint_log_likelihood(self, values: Values, draws: int) -> Values:
+        if not self._sites.summed:
+            return self.log_likelihood(values, draws)
+        return {"all": self.density.log_prior_and_likelihood(self.density.unconstrain(values))[1]}
 
     def top_level(self) -> list[str]:
         return self._top_level
@@ -93,6 +103,7 @@ class NumPyroInspection(Inspection):
     @cached_property
     def _top_level(self) -> list[str]:
         roots = [name for name in self._sites.latent if not self._parents[name]]
+        roots = [name for name in roots if name not in self._sites.imputed]
         return [name for name in roots if not self._is_standardised_effect(name)]
 
     def log_prior(self, name: str, value: np.ndarray) -> np.ndarray:
@@ -113,14 +124,14 @@ class NumPyroInspection(Inspection):
         return NumPyroDensity(self.density.function, self.density.arguments | changed)
 
     def _given(self, row: Values) -> Any:
-        return handlers.substitute(self.density.function, row | self.density.data)
+        return handlers.substitute(self.density.function, row | self.density.replaced)
 
     def _terms(self, row: Values) -> Values:
         sites = handlers.trace(self._given(row)).get_trace(**self.density.arguments)
         return {
-            name: sites[name]["fn"].log_prob(y)
+            name: sites[name]["fn"].log_prob(sites[name]["value"])
             * (1 if sites[name]["scale"] is None else sites[name]["scale"])
-            for name, y in self.density.data.items()
+            for name in (*self._sites.data, *self._sites.moving)
         }
 
     def _by_draw(
@@ -140,15 +151,9 @@ class NumPyroInspection(Inspection):
         row = {each: point[each][0] for each in self._sites.latent}
 
         def total(changed: Values) -> float:
-            with double_precision(), numpyro.validation_enabled(False):
-                return sum(float(terms.sum()) for terms in self._terms(row | changed).values())
+            return float(density.log_prior_and_likelihood(density.unconstrain(changed))[1][0])
 
-        written, halved = total({}), {name: row[name] / 2}
-        return not np.isclose(total(halved), written, rtol=1e-9) and any(
-            np.isclose(total(halved | {other: doubled(row[other])}), written, rtol=1e-9)
-            for other in row.keys() - {name, *density.discrete}
-            for doubled in _DOUBLINGS
-        )
+        return is_standardised_effect(name, row, total)
 
 
 def _base(distribution: Distribution) -> Distribution:

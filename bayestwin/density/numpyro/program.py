@@ -1,6 +1,7 @@
 """A NumPyro function as JAX functions of one flat point and of the observed values.
 
-The observed values are an argument, so simulated data need no new compilation.
+`observed` holds the values that replace the function's own, and is mostly empty. As it is an
+argument, simulated data need no new compilation.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from numpyro.distributions import biject_to
 from numpyro.infer import util
 
 from bayestwin.density.numpyro.sites import Simulating, Sites, is_discrete
+from bayestwin.errors import require_extra
 
 type Arrays = dict[str, Any]
 
@@ -34,6 +36,7 @@ class Program:
             else biject_to(site["fn"].support).inverse_shape(np.shape(site["value"]))
             for name, site in self.sites.latent.items()
         }
+        self._any_states = {name: site["value"] for name, site in self.sites.summed.items()}
         self._batched: dict[str, Any] = {}
 
     def batched(self, method: str) -> Any:
@@ -44,7 +47,7 @@ class Program:
 
     def log_density(self, u: Any, observed: Arrays) -> Any:
         model, free = self._at(u, observed)
-        return -util.potential_energy(model, (), self._arguments, free)
+        return self.as_numpyro_sees(model, free)
 
     def with_gradient(self, u: Any, observed: Arrays) -> Any:
         return jax.value_and_grad(self.log_density)(u, observed)
@@ -52,11 +55,22 @@ class Program:
     def parts(self, u: Any, observed: Arrays) -> Any:
         """The log prior, with the Jacobian, and the log likelihood."""
         model, free = self._at(u, observed)
-        prior = handlers.block(model, hide=list(self.sites.observed))
+        prior = handlers.block(model, hide_fn=self._is_likelihood)
+        log_prior = self.as_numpyro_sees(prior, free)
+        if self.sites.summed:
+            return jnp.stack([log_prior, self.as_numpyro_sees(model, free) - log_prior])
         values = util.constrain_fn(model, (), self._arguments, free)
         terms, _ = util.compute_log_probs(model, (), self._arguments, values)
-        likelihood = sum((terms[name] for name in self.sites.observed), 0.0)
-        return jnp.stack([-util.potential_energy(prior, (), self._arguments, free), likelihood])
+        return jnp.stack([log_prior, sum((terms[name] for name in self.sites.observed), 0.0)])
+
+    def as_numpyro_sees(self, model: Any, free: Arrays) -> Any:
+        """The log density that NumPyro's NUTS follows, with the enumerated sites summed out."""
+        if self.sites.summed:
+            require_extra("funsor", "an enumerated site")
+            from numpyro.contrib.funsor import enum
+
+            model = enum(model, first_available_dim=-self.sites.plates - 1)
+        return -util.potential_energy(model, (), self._arguments, free, bool(self.sites.summed))
 
     def parts_with_gradients(self, u: Any, observed: Arrays) -> Any:
         # Apart, so that a likelihood that is not finite leaves the prior's gradient alone.
@@ -64,12 +78,15 @@ class Program:
 
     def constrain(self, u: Any, observed: Arrays) -> Arrays:
         model, free = self._at(u, observed)
+        model = handlers.substitute(model, self._any_states)
         values = util.constrain_fn(model, (), self._arguments, free, return_deterministic=True)
-        return self._whole_numbers(self._split(u)) | values
+        kept = {name: values[name] for name in (*free, *self.sites.deterministic)}
+        return self._whole_numbers(self.split(u)) | kept
 
     def unconstrain(self, values: Arrays, observed: Arrays) -> Any:
         whole = self._whole_numbers(values)
         model = handlers.condition(handlers.substitute(self._function, observed), whole)
+        model = handlers.condition(model, self._any_states)
         continuous = {name: x for name, x in values.items() if name not in whole}
         free = whole | util.unconstrain_fn(model, (), self._arguments, continuous)
         return jnp.concatenate([jnp.ravel(free[name]).astype(float) for name in self.shapes])
@@ -79,7 +96,12 @@ class Program:
         return self.unconstrain({name: drawn[name] for name in self.shapes}, observed)
 
     def simulate(self, seed: Any, observed: Arrays) -> Arrays:
-        return self._drawn(Simulating(handlers.substitute(self._function, observed)), seed)
+        model = handlers.substitute(self._function, observed)
+        return self._drawn(Simulating(model, only=self.sites.data), seed)
+
+    def _is_likelihood(self, site: Arrays) -> bool:
+        # A scan with enumerated sites runs its first steps apart, under this prefix.
+        return (site.get("name") or "").replace("_PREV_", "") in self.sites.observed
 
     def _drawn(self, model: Any, seed: Any) -> Arrays:
         sites = handlers.trace(handlers.seed(model, jax.random.key(seed)))
@@ -88,14 +110,18 @@ class Program:
 
     def _at(self, u: Any, observed: Arrays) -> tuple[Any, Arrays]:
         """The function with its data and discrete parameters set, and the other parameters."""
-        pieces = self._split(u)
+        pieces = self.split(u)
         whole = self._whole_numbers(pieces)
         model = handlers.substitute(self._function, observed | whole)
         return model, {name: piece for name, piece in pieces.items() if name not in whole}
 
-    def _split(self, u: Any) -> Arrays:
-        pieces = jnp.split(u, np.cumsum([prod(shape) for shape in self.shapes.values()])[:-1])
-        return {n: x.reshape(s) for (n, s), x in zip(self.shapes.items(), pieces, strict=True)}
+    def split(self, u: Any) -> Arrays:
+        """The unconstrained values by name."""
+        ends = np.cumsum([prod(shape) for shape in self.shapes.values()], dtype=int)
+        return {
+            name: u[end - prod(shape) : end].reshape(shape)
+            for (name, shape), end in zip(self.shapes.items(), ends, strict=True)
+        }
 
     def _whole_numbers(self, values: Arrays) -> Arrays:
         return {name: jnp.round(values[name]).astype(int) for name in self._discrete}
