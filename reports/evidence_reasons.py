@@ -41,6 +41,11 @@ _SENTENCES: dict[ReasonCode, str] = {
         "{se:.2g}), or does not match its draws. Give every prior a normalised logp."
     ),
     "custom_prior": "The value is not known to be an evidence, as {cause}.",
+    "automatic_priors": (
+        "Bambi gave {names} another prior here than in a model that shares it. With the same prior "
+        "in both, this model's log Bayes factor would change by {change:+.2f} nats. Set the prior "
+        "of {names} yourself, alike in every model, by Bambi's argument priors."
+    ),
     "check_failed": (
         "The independent check could not be made ({error}), so nothing confirms the estimate. "
         "Sample the model in another way, and pass the draws as `fit`."

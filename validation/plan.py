@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-from bayestwin.density.bambi import as_sampled
 from bayestwin.density.interface import Density
 from bayestwin.density.languages import density_of
 from bayestwin.engines.base import Engine
@@ -51,7 +50,7 @@ class CasePlan:
     ) -> CasePlan:
         """What is supplied is judged alone, unless engines are named too."""
         runs_defaults, has_model = draws is None and log_evidence is None, case.model is not None
-        reference, draws = reference_of(case), as_sampled(case.model, draws)
+        reference = reference_of(case)
         if sampler is None:
             kinds = judging.possible(reference, "posterior", "predictive")
             is_of_use = has_model and (case.reference is None or kinds)

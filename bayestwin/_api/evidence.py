@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bayestwin._api.evidence_priors import against_automatic_priors
 from bayestwin._api.evidence_records import bridge_record, compared, model_record
 from bayestwin._api.verb import verb
 from bayestwin.analytic.lectures.comparison import log_prior_weights
-from bayestwin.density.bambi import as_sampled
 from bayestwin.density.interface import Density
 from bayestwin.density.languages import density_of
 from bayestwin.density.observations import comparison_notes
@@ -129,21 +129,23 @@ def evidence(
         with _naming(name):
             densities.append((name, density_of(model)))
     improper = shared_improper_prior(densities)
-    for (name, density), (_, model) in zip(densities, named, strict=True):
+    for name, density in densities:
         with _naming(name):
             if not (improper or density.has("constants") or density.custom_prior_fault):
                 density.require("constants", purpose="the evidence")
-            jobs.append((name, density, estimator_of(density, options, as_sampled(model, fit))))
+            jobs.append((name, density, estimator_of(density, options, fit)))
     notes = comparison_notes(densities) + [improper_note(improper)] * bool(improper)
 
-    show, found = progress_to(progress), []
+    show, estimates = progress_to(progress), []
     for at, (name, density, estimator) in enumerate(jobs):
         with _naming(name):
             show(f"{name}:")
             estimate = estimator((seed, at), show)
             if cause := density.custom_prior_fault:
                 estimate = estimate.against(Reason.of("custom_prior", cause=cause))
-            found.append(model_record(name, density, estimate))
+            estimates.append(estimate)
+    estimates = against_automatic_priors(densities, estimates, options, show)
+    found = [model_record(*each, x) for each, x in zip(densities, estimates, strict=True)]
     result = EvidenceResult(
         reliable=all(model.reliable for model in found),
         models=tuple(compared(found, prior_weights, bool(improper)) if len(found) > 1 else found),
@@ -186,7 +188,7 @@ def bridge(model: Source, fit: Any, *, seed: int = 0) -> BridgeEstimate:
     """
     rng = np.random.default_rng(EvidenceOptions(seed=seed).seed)
     (program,) = models_from([model], needs_parameters=False)
-    density, fit = density_of(program), as_sampled(program, fit)
+    density = density_of(program)
     density.require("constants", purpose="the evidence")
     made = bridge_chains(density, chains_of_fit(density, fit), rng)
     return replace(bridge_record(made, density), notes=tuple(density.notes))

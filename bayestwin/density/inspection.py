@@ -17,9 +17,10 @@ type Role = Literal["parameter", "deterministic", "observed", "potential", "inpu
 
 # By name, so that no language is imported before it is met.
 _INSPECTIONS = {
-    "PyMC": "bayestwin.density.pymc.inspection:PyMCInspection",
-    "NumPyro": "bayestwin.density.numpyro.inspection:NumPyroInspection",
-    "Stan": "bayestwin.density.stan.inspection:StanInspection",
+    "PyMCDensity": "bayestwin.density.pymc.inspection:PyMCInspection",
+    "BambiDensity": "bayestwin.density.bambi.inspection:BambiInspection",
+    "NumPyroDensity": "bayestwin.density.numpyro.inspection:NumPyroInspection",
+    "StanDensity": "bayestwin.density.stan.inspection:StanInspection",
 }
 # What doubles an effect, if its scale is written as an sd, a variance, a precision or a log sd.
 _DOUBLINGS = (lambda s: 2 * s, lambda s: 4 * s, lambda s: s / 4, lambda s: s + np.log(2))
@@ -78,6 +79,10 @@ class Inspection:
         """The parameters whose priors the author fixed, and so not the effects of groups."""
         raise self._lacks("the prior of each parameter")
 
+    def as_in_priors(self, values: Values) -> Values:
+        """The values on the scale for which the priors are stated, as for a centred intercept."""
+        return values
+
     def log_prior(self, name: str, value: np.ndarray) -> np.ndarray:
         """Of one of `top_level` for each draw, on its own scale and so without a Jacobian."""
         raise self._lacks("the prior of each parameter")
@@ -118,6 +123,7 @@ def numeric(given: Mapping[str, Any]) -> Values:
 
 
 def inspection_of(density: Density) -> Inspection:
-    own = _INSPECTIONS.get(density.language)
+    known = (_INSPECTIONS.get(kind.__name__) for kind in type(density).__mro__)
+    own = next(filter(None, known), None)
     inspection: Inspection = (resolve_name(own) if own else Inspection)(density)
     return inspection

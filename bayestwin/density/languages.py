@@ -20,9 +20,10 @@ type Program = pm.Model | Density
 # From the class of a language's models to its adapter. Both are given by name, so that no language
 # is imported before a model in it is seen.
 _PYMC = "pymc.model.core.Model"
+_BAMBI_DENSITY = "bayestwin.density.bambi.adapter:BambiDensity"
 ADAPTERS = {
     _PYMC: "bayestwin.density.pymc.adapter:PyMCDensity",
-    "bambi.models.Model": "bayestwin.density.bambi:pymc_model_of",
+    "bambi.models.Model": "bayestwin.density.bambi.model:pymc_model_of",
 }
 
 
@@ -42,7 +43,10 @@ def program_of(model: object, data: Mapping[str, Any] | None = None) -> Program:
 def density_of(model: object) -> Density:
     """The density of anything that `program_of` takes. A `Density` is its own."""
     program = program_of(model)
-    return program if isinstance(program, Density) else resolve_name(ADAPTERS[_PYMC])(program)
+    if isinstance(program, Density):
+        return program
+    is_bambis = "bambi" in vars(program)
+    return resolve_name(_BAMBI_DENSITY if is_bambis else ADAPTERS[_PYMC])(program)
 
 
 def _language_of(model: object) -> str | None:

@@ -24,6 +24,7 @@ type ReasonCode = Literal[
     "prior_underflow",
     "prior_not_normalised",
     "custom_prior",
+    "automatic_priors",
     "check_failed",
     "check_disagrees",
     "check_large_error",

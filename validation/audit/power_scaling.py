@@ -34,7 +34,7 @@ _FAR = np.array([-30.0, -35.0, 30.0, 35.0])
 
 def power_scale(inspection: Inspection, draws: Draws, log_likelihood: Values) -> PowerScaling:
     """Only top-level priors are scaled: the distribution of group effects is part of the model."""
-    values = draws.values()
+    values = inspection.as_in_priors(draws.values())
     priors = {name: inspection.log_prior(name, values[name]) for name in inspection.top_level()}
     flat = [name for name, terms in priors.items() if not varies(terms)]
     priors = {name: terms for name, terms in priors.items() if name not in flat}

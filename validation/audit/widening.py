@@ -31,7 +31,7 @@ class Widened:
 
 def widen(inspection: Inspection, draws: Draws) -> dict[str, Widened]:
     """For each top-level prior that is proper, and unbounded or positive."""
-    values = draws.values()
+    values = inspection.as_in_priors(draws.values())
     found: dict[str, Widened] = {}
     for name in inspection.top_level():
         centre, x = inspection.centre(name), values[name]

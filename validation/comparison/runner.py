@@ -10,7 +10,6 @@ from functools import partial
 
 import xarray as xr
 
-from bayestwin.density.bambi import as_sampled
 from bayestwin.engines.base import Engine
 from bayestwin.errors import InputError
 from bayestwin.execution.seeds import derive_seed
@@ -143,7 +142,6 @@ class _Judge:
 
     def draws(self, name: str, fit: xr.DataTree) -> EngineResult:
         seconds = fit.attrs.get("seconds", fit["posterior"].attrs.get("sampling_time"))
-        fit = as_sampled(self.case.model, fit)
         case = replace(self.case, mapping=_mapping_for(fit, self.case.mapping))
         try:
             outcome = judging.judge_supplied_draws(case, fit, self.settings, self.false_alarm)

@@ -27,6 +27,8 @@ class ImproperPart:
     """
 
     def __init__(self, density: PyMCDensity) -> None:
+        # A subclass may give its parameters on another scale than their priors have.
+        density = density if type(density) is PyMCDensity else PyMCDensity(density.model)
         self._density, model = density, density.model
         self._start = density.constrain(density.initial_point()[None])
         self.names = sorted(filter(self._has_no_draws, density.columns_of))
