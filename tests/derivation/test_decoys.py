@@ -68,9 +68,11 @@ def test_a_clip_that_hides_a_far_mode_is_never_missed():
     exact = 3 * np.log(inside + 2 * stats.norm.sf(4.5e-4) * stats.norm.pdf(4.5))
     try:
         twin = bt.derive(model)
-    except bt.NotDerivable:
-        return
-    assert abs(twin.log_evidence - exact) < 4 * twin.se
+    except bt.NotDerivable as reason:
+        # Only the true cause will do, and not a crash that is reported as a refusal.
+        assert "over x" in str(reason) and "separate modes" in str(reason)
+    else:
+        assert abs(twin.log_evidence - exact) < 4 * twin.se < 0.01
 
 
 def test_both_signs_of_a_product_are_found():

@@ -1,5 +1,6 @@
 """Each approximation on a correlated normal, where its optimum is known."""
 
+from importlib import import_module
 from importlib.util import find_spec
 
 import numpy as np
@@ -12,6 +13,7 @@ from bayestwin.engines import SAMPLERS
 
 # Far from where an optimiser starts, which is 0.
 MEAN, SD, CORRELATION = np.array([40.0, -3.0]), np.array([2.0, 0.5]), 0.8
+QUIETLY = {"parallel": False, "progressbar": False}
 EXACT = bt.Reference(
     marginals={f"x[{k}]": stats.norm(m, sd) for k, m, sd in zip("uv", MEAN, SD, strict=True)}
 )
@@ -74,7 +76,16 @@ def test_the_engines_of_pymc_extras_run_or_say_how_to_install_it(model, name):
         return
     options = {"laplace.optimize_method": "trust-ncg"} if name == "laplace" else {}
     (row,) = compared(model, name, sampler_options=options, max_samples=5000).engines
-    # With the exact Hessian, Laplace's approximation of a normal is that normal.
-    assert row.verdict == "pass" or name == "pathfinder", row.message
     assert row.draws == 20_000
-    assert row.mean_error < 0.5
+    assert row.mean_error < 0.1
+    if name == "laplace":
+        # With the exact Hessian, Laplace's approximation of a normal is that normal.
+        assert row.verdict == "pass", row.message
+        return
+    # Pathfinder estimates the Hessian from its path, and its own draws show how far off that is.
+    own = import_module("pymc_extras").fit_pathfinder(
+        model, num_draws=20_000, num_draws_per_path=20_000, random_seed=1, **QUIETLY
+    )
+    ratio = (own["posterior"]["x"].std(["chain", "draw"]).values / SD).min()
+    assert row.sd_ratio == pytest.approx(ratio, abs=0.03)
+    assert row.verdict == ("pass" if abs(ratio - 1) < 0.05 else "fail"), row.message
