@@ -8,7 +8,6 @@ Usage: python benchmarks/derive.py [models | growth] [NAME...]
 
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -37,8 +36,7 @@ def models(names: list[str]) -> None:
     values = json.loads((folder / "values.json").read_text())
     for name in names or values:
         path = folder / f"{name}.py"
-        # PyMC refuses a NumPy integer as a shape, which is what insteval.py gives it.
-        source = re.sub(r"shape=(\w+\.max\(\) \+ 1)", r"shape=int(\1)", path.read_text())
+        source = path.read_text()
         (result, cost), known = derived(f"__file__ = {str(path)!r}\n{source}"), values[name]
         if "reason" in result:
             print(f"{name}: {cost}, declined: {result['reason']}", flush=True)

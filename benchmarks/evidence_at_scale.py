@@ -11,7 +11,7 @@ import os
 import resource
 import sys
 import time
-from math import hypot, log
+from math import hypot
 from pathlib import Path
 
 import numpy as np
@@ -26,13 +26,11 @@ from bayestwin.validation.model_file import load_model
 
 FOLDER = Path(os.environ["BAYESTWIN_REFERENCE_DATA"]).parent / "models"
 VALUES = json.loads((FOLDER / "values.json").read_text())
-# The stored value leaves out the cells' area in the Poisson means: 126 trees, in 900 cells.
-VALUES["pines"]["log_evidence"] -= 126 * log(900)
 SEEDS, COVERED = range(1, 21), ("pumps", "cbpp", "radon", "sleepstudy", "nile")
 
 
 def accuracy(*names: str) -> None:
-    """The memory is the peak of the process so far."""
+    """The memory is the peak of the process so far. insteval is large, so it must be named."""
     print("| Model | Parameters | Start | Error | se | Reliable | Seconds | CPU s | MB |")
     for name in names or sorted(set(VALUES) - {"insteval"}):
         clock, cpu = time.monotonic(), time.process_time()
