@@ -8,7 +8,7 @@ from scipy import stats
 
 from bayestwin.density.pymc.adapter import PyMCDensity
 from bayestwin.density.pymc.graph import batching
-from bayestwin.density.pymc.graph.steps import Steps
+from bayestwin.density.pymc.graph.steps import Steps, simplified
 
 POINT_MASS, IMPROPER = "prior of x has a point mass", "prior of x is improper"
 UNNORMALISED, TIED = "prior of x integrates to", "elements of x are tied"
@@ -25,6 +25,7 @@ REFUSED = {
     **dict.fromkeys(["maximum", "scaled counts", "spike and slab", "censored counts"], POINT_MASS),
     **dict.fromkeys(["censored component", "censored innovations"], POINT_MASS),
 }
+LOOPED = "one point at a time"
 DRAWS = 2000
 # About 400 comparisons, so a sound adapter fails one of them for 1 seed in 4,000.
 SIGMAS = 5
@@ -32,7 +33,7 @@ SIGMAS = 5
 
 @pytest.fixture(autouse=True)
 def nothing_compiled(monkeypatch):
-    monkeypatch.setattr(batching, "_compiled", lambda points, outputs: Steps([points], outputs))
+    monkeypatch.setattr(batching, "_compiled", lambda u, outputs: Steps([u], simplified(outputs)))
 
 
 def test_the_tables_hold_all_that_pymc_exports():
@@ -69,6 +70,7 @@ def test_a_prior_integrates_to_one_and_matches_its_draws(kind):
     se = np.sqrt(unseen + 1) / DRAWS if density.discrete else weights.std() * len(weights) ** 0.5
     assert se < 0.02
     assert weights.sum() + unseen / DRAWS == pytest.approx(1, abs=SIGMAS * se)
+    assert LOOPED not in " ".join(density.notes)
     for cut in np.quantile(U, [0.25, 0.75], axis=0):
         drawn, integrated = (cut >= U).mean(axis=0), weights @ (points <= cut)
         np.testing.assert_allclose(drawn, integrated, atol=SIGMAS * np.hypot(se, 0.5 / DRAWS**0.5))
@@ -99,3 +101,4 @@ def test_a_likelihood_is_pymcs_and_can_be_simulated(kind):
     expected = [theirs({"a_log__": u[0]}) for u in U]
     assert np.isfinite(expected).all()
     np.testing.assert_allclose(density.log_prior_and_likelihood(U)[1], expected, rtol=1e-6)
+    assert LOOPED not in " ".join(density.notes)

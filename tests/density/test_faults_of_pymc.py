@@ -7,6 +7,7 @@ from scipy import integrate, stats
 
 import bayestwin as bt
 from bayestwin.density.pymc.adapter import PyMCDensity
+from bayestwin.density.pymc.graph.steps import Steps, simplified
 
 pytestmark = pytest.mark.compatibility
 N, ETA, DRAWS = 4, 1.5, 4000
@@ -43,11 +44,20 @@ def test_simulated_data_follow_the_lkj_prior():
     assert y.std() == pytest.approx(3**-0.5, abs=4 * 0.26 / np.sqrt(y.size))
 
 
-@pytest.mark.parametrize(("prior", "n", "eta"), [(correlation, 3, 1), (covariance, 2, 2)])
-def test_the_evidence_and_the_posterior_of_a_correlation(prior, n, eta):
+def test_the_density_with_eta_one_is_uniform_over_the_correlation_matrices():
     with pm.Model() as model:
-        pm.Normal("y", prior(n, eta)[1, 0], 0.3, observed=0.9)
-    marginal = stats.beta(eta - 1 + n / 2, eta - 1 + n / 2, loc=-1, scale=2)
+        correlation(3, 1)
+    density, U = PyMCDensity(model), np.random.default_rng(0).normal(size=(4, 3))
+    below = np.ravel_multi_index(np.tril_indices(3, -1), (3, 3))
+    volumes = [abs(np.linalg.det(density.constrain_jacobian(u, "R")[below])) for u in U]
+    # The matrices fill a volume of π²/2 (Rousseeuw and Molenberghs, 1994).
+    np.testing.assert_allclose(np.exp(density.log_density(U)) / volumes, 2 / np.pi**2, rtol=1e-6)
+
+
+def test_the_evidence_and_the_posterior_of_a_correlation():
+    with pm.Model() as model:
+        pm.Normal("y", covariance(2, 2)[1, 0], 0.3, observed=0.9)
+    marginal = stats.beta(2, 2, loc=-1, scale=2)
     total, first = integrate.quad_vec(
         lambda r: marginal.pdf(r) * stats.norm.pdf(0.9, r, 0.3) * np.array([1, r]), -1, 1
     )[0]
@@ -62,8 +72,8 @@ def test_the_users_model_stays_as_it_is_and_a_wrong_shape_is_noted():
     op, density = model["x"].owner.op, PyMCDensity(model)
     assert model["x"].owner.op is op
     U = np.random.default_rng(0).normal(size=(3, density.size))
-    theirs = model.compile_logp(mode="FAST_COMPILE")
-    gaps = density.log_density(U) - [theirs({model.value_vars[0].name: u}) for u in U]
+    theirs = Steps(model.value_vars, simplified([model.logp()]))
+    gaps = density.log_density(U) - [theirs(u)[0] for u in U]
     assert ("is not the LKJ distribution" in " ".join(density.notes)) == (np.ptp(gaps) > 1e-6)
 
 

@@ -5,13 +5,10 @@ import pymc as pm
 import pytensor.tensor as pt
 import pytest
 from pytensor.compile.ops import wrap_py
-from pytensor.graph.basic import equal_computations
 from scipy import stats
 
 from bayestwin.density.pymc.adapter import PyMCDensity
-from bayestwin.density.pymc.graph import batching
 from bayestwin.density.pymc.graph.steps import Steps, simplified
-from bayestwin.density.pymc.graph.sums import with_short_sums
 
 Y = np.array([0.3, -1.2, 0.8, 2.1, 0.1, -0.4])
 
@@ -65,6 +62,8 @@ def test_prior_and_likelihood_are_pymcs(define):
         define()
     density = PyMCDensity(model)
     U = np.random.default_rng(0).normal(size=(5, density.size))
+    # Where PyMC's LKJ is wrong, this copy has ours, which has tests of its own.
+    model = density.model
     theirs = model.compile_fn(
         [model.varlogp, model.datalogp], inputs=model.value_vars, mode="FAST_COMPILE"
     )
@@ -74,21 +73,7 @@ def test_prior_and_likelihood_are_pymcs(define):
     ]
     found = density.log_prior_and_likelihood(U)
     np.testing.assert_allclose(np.transpose(found), expected, rtol=1e-7)
-
-
-def test_shortened_sums_keep_their_values():
-    """On their own, since the batched density would fall back to a loop if they did not."""
-    with pm.Model() as model:
-        long_sums()
-    terms = [term.sum() for term in model.logp(sum=False)]
-    terms = simplified(terms, "local_check_parameter_to_ninf_switch", "canonicalize")
-    shortened = with_short_sums(terms)
-    assert sum(not equal_computations([a], [b]) for a, b in zip(terms, shortened, strict=True)) > 5
-    rng = np.random.default_rng(0)
-    for slope in (-0.7, 1.3):
-        point = [np.array(slope), np.array(0.4), rng.normal(size=(40, 1))]
-        found, expected = (Steps(model.value_vars, graph)(*point) for graph in (shortened, terms))
-        np.testing.assert_allclose(found, expected, rtol=1e-12)
+    assert "one point at a time" not in " ".join(density.notes)
 
 
 def test_draws_follow_the_prior_whatever_initval_says():
@@ -142,13 +127,16 @@ def test_the_unsummed_factors_add_up_to_the_density():
     assert list(values) == ["at", "means", "sd", "mean"]
 
 
-def test_a_loop_in_place_of_a_batch_is_noted(monkeypatch):
-    def no_batched_form(outputs):
-        raise NotImplementedError("planted")
-
-    monkeypatch.setattr(batching, "with_short_sums", no_batched_form)
+def test_autoregressions_are_drawn_together_and_follow_their_recursion():
     with pm.Model() as model:
-        pm.Normal("y", pm.Normal("m"), observed=1.0)
+        rho = pt.stack([pm.Normal("c"), pm.Uniform("first", 0, 0.6), -0.3])
+        start = pm.Normal.dist([5, -5], 2)
+        pm.AR("x", rho, pm.HalfNormal("sd"), constant=True, init_dist=start, shape=(3, 6))
     density = PyMCDensity(model)
-    assert density.log_density(np.zeros((2, 1))) == pytest.approx(stats.norm.logpdf([0, 1]).sum())
-    assert "one point at a time, which is slow (NotImplementedError: planted)" in density.notes[0]
+    drawn = density.constrain(density.draw_prior(2000, np.random.default_rng(0)))
+    assert density.prior.variables[-1].is_vectorised
+    x, (c, first, sd) = drawn["x"], (drawn[name][:, None, None] for name in ("c", "first", "sd"))
+    later = (x[..., 2:] - c - first * x[..., 1:-1] + 0.3 * x[..., :-2]) / sd
+    scores = np.concatenate([(x[..., :2] - [5, -5]) / 2, later], axis=-1).reshape(2000, -1)
+    assert stats.kstest(scores.ravel(), stats.norm.cdf).pvalue > 1e-4
+    np.testing.assert_allclose(np.cov(scores.T), np.eye(18), atol=5 * np.sqrt(2 / 2000))

@@ -11,17 +11,23 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.continuous import FlatRV, HalfFlatRV
+from pymc.initial_point import make_initial_point_expression
 from pymc.pytensorf import collect_default_updates, rewrite_pregrad
 from pytensor.gradient import NullTypeGradError
 from pytensor.graph import ancestors, graph_replace
 from pytensor.scalar import Switch
 from pytensor.tensor.elemwise import DimShuffle
+from pytensor.tensor.type import discrete_dtypes
 
 from bayestwin.density.interface import Capability, Density, Parameter, Values
 from bayestwin.density.pymc.censoring import with_latent_variables
+from bayestwin.density.pymc.checks import with_needed_checks
 from bayestwin.density.pymc.graph.batching import Batched
+from bayestwin.density.pymc.graph.canonical import as_written, canonical
+from bayestwin.density.pymc.graph.casts import with_explicit_casts
 from bayestwin.density.pymc.graph.flat import joined, shapes_of, split, tensor, with_data_fixed
-from bayestwin.density.pymc.graph.steps import Graph, Steps, replaced, simplified
+from bayestwin.density.pymc.graph.steps import Graph, Steps, quickly, replaced, simplified
+from bayestwin.density.pymc.graph.sums import with_short_sums
 from bayestwin.density.pymc.lkj import sampled_wrongly, with_right_lkj
 from bayestwin.density.pymc.non_centring import non_centred
 from bayestwin.density.pymc.predictions import discrete_predictions, without
@@ -38,7 +44,8 @@ from bayestwin.density.pymc.structure import (
 from bayestwin.density.pymc.transforms import is_circular
 from bayestwin.errors import InputError, describe_error
 
-_PROBES = 7
+# How far from the initial point, in each coordinate, our values are compared with PyTensor's.
+_PROBED = np.array([0, 0.2, -0.7, 2, 6, -6])
 
 
 class PyMCDensity(Density):
@@ -96,8 +103,8 @@ class PyMCDensity(Density):
             case "constants":
                 return self._refuse_unnormalised()
             case "gradient" | "prior and likelihood gradients":
-                return self._gradients
-        return self._factors
+                return self._gradient
+        return self._model_factors
 
     def non_centred(self) -> Density:
         model = non_centred(self.model)
@@ -139,7 +146,7 @@ class PyMCDensity(Density):
             raise InputError(reason)
         for variable in self.prior.variables:
             if variable.needs_integrating:
-                term = self._batched([self._factors[variable.name].sum()])
+                term = Batched(self._point, [self._factors[variable.name].sum()])
                 try:
                     self.prior.refuse_unnormalised(variable, term, self.columns_of[variable.name])
                 except InputError as fault:
@@ -200,8 +207,8 @@ class PyMCDensity(Density):
         return np.add(*_evaluated(self._densities, self.wrap(U)))
 
     def log_density_and_gradient(self, U: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        prior, likelihood, *gradients = self.log_prior_and_likelihood_with_gradients(U)
-        return prior + likelihood, np.add(*gradients)
+        prior, likelihood, gradient = _evaluated(self._with_gradient, U)
+        return prior - self.prior.mass.log + likelihood, gradient
 
     def draw_prior(self, n: int, rng: np.random.Generator) -> np.ndarray:
         """u ~ p(u), whatever `initval` says.
@@ -221,7 +228,7 @@ class PyMCDensity(Density):
     def constrain_jacobian(self, u: np.ndarray, name: str) -> np.ndarray:
         """The value itself is differentiated, so a wrong `log_jac_det` cannot hide."""
         if name not in self._jacobians:
-            point, (value,) = self._of_point([self._reported[name]])
+            point, value = self._point, self._reported[name]
             rows = pt.jacobian(value.ravel(), point, disconnected_inputs="ignore", vectorize=True)
             self._jacobians[name] = Steps([point], simplified([rows], "fast_compile"))
         return self._jacobians[name](u)[0]
@@ -234,15 +241,14 @@ class PyMCDensity(Density):
         return wrapped
 
     def initial_point(self) -> np.ndarray:
-        point = self.model.initial_point(random_seed=0)
-        return np.concatenate([np.empty(0), *(point[name].ravel() for name in self.shapes)])
+        return self._initial.copy()
 
     def observed(self) -> Values | None:
         """None if the data can only be in a Potential."""
         seen = self.model.observed_RVs
         if not seen:
             return None if self.model.potentials else {}
-        arrays = Steps([], [tensor(self.model.rvs_to_values[rv]) for rv in seen])()
+        arrays = Steps([], as_written([tensor(_observed(self.model, rv)) for rv in seen]))()
         return {rv.name: x.astype(rv.dtype) for rv, x in zip(seen, arrays, strict=True)}
 
     def simulate(self, seed: int) -> tuple[Values, Values]:
@@ -257,7 +263,7 @@ class PyMCDensity(Density):
         # Moving or choosing numbers rounds nothing. PyMC 6.3 chooses between 32-bit constants.
         computed = [
             each
-            for each in ancestors(self._factors.values())
+            for each in ancestors(self._model_factors.values())
             if each.owner and not isinstance(each.owner.op, DimShuffle)
             if not isinstance(getattr(each.owner.op, "scalar_op", None), Switch)
         ]
@@ -267,19 +273,29 @@ class PyMCDensity(Density):
     def graphs(self) -> tuple[Graph, dict[str, Graph], dict[str, Graph]]:
         """The flat point; as graphs of it, the unsummed factors of the density, and each value.
 
-        The factors sum to `log_density` + `prior.mass.log`. The data are constants.
+        The factors sum to `log_density` + `prior.mass.log`. The data are constants, and nothing is
+        rewritten.
         """
-        point, graphs = self._of_point([*self._factors.values(), *self._reported.values()])
-        factors = dict(zip(self._factors, graphs, strict=False))
-        return point, factors, dict(zip(self._reported, graphs[len(factors) :], strict=True))
+        return self._point, self._factors, self._reported
+
+    @cached_property
+    def canonical_factors(self) -> dict[str, Graph]:
+        factors = canonical(self._point, list(self._factors.values()))
+        return dict(zip(self._factors, factors, strict=True))
 
     @cached_property
     def _factors(self) -> dict[str, Graph]:
+        return self._of_point(self._model_factors)
+
+    @cached_property
+    @quickly()
+    def _model_factors(self) -> dict[str, Graph]:
         """The log density of each variable and Potential, as a graph of the value variables."""
         model = self.model
         variables = [*model.free_RVs, *model.observed_RVs, *model.potentials]
         try:
-            terms = model.logp(sum=False) if variables else []
+            with with_explicit_casts(variables):
+                terms = model.logp(sum=False) if variables else []
         except (NotImplementedError, RuntimeError) as error:
             raise InputError(f"PyMC has no log density for it ({describe_error(error)})") from error
         factors = {v.name: tensor(term) for v, term in zip(variables, terms, strict=True)}
@@ -289,6 +305,7 @@ class PyMCDensity(Density):
             inside = inside if inside.ndim == factors[name].ndim else inside.all()
             factors[name] = pt.switch(inside, factors[name], -np.inf)
         for name, factor in factors.items():
+            factors[name] = with_needed_checks(model, name, factor)
             if collect_default_updates([factor]):
                 raise InputError(
                     f"the density of {name} is itself random, as with pm.Minibatch or "
@@ -296,33 +313,39 @@ class PyMCDensity(Density):
                 )
         return factors
 
-    @cached_property
-    def _parts(self) -> list[Graph]:
+    def _parts(self, factors: Mapping[str, Graph]) -> list[Graph]:
         """The log prior and the log likelihood."""
-        terms, free = [f.sum() for f in self._factors.values()], len(self.model.free_RVs)
-        return [sum(part, pt.zeros((), "float64")) for part in (terms[:free], terms[free:])]
+        terms, free = [f.sum() for f in factors.values()], len(self.model.free_RVs)
+        return [
+            pt.add(np.float64(0), np.float64(0), *part) for part in (terms[:free], terms[free:])
+        ]
 
     @cached_property
-    def _gradients(self) -> list[Graph]:
-        def gradient(part: Graph) -> Graph:
-            continuous = self.model.continuous_value_vars
-            found = pt.grad(rewrite_pregrad(part), continuous, disconnected_inputs="ignore")
-            by_value = dict(zip(continuous, found, strict=True))
-            return joined(
-                by_value.get(v, pt.zeros(self.shapes[v.name])) for v in self.model.value_vars
-            )
+    def _stable_parts(self) -> list[Graph]:
+        """The same in the form that is differentiated: ours, if that gave PyTensor's values."""
+        if self._densities.program:
+            return with_short_sums(self._point, self._parts(self.canonical_factors))
+        return rewrite_pregrad(self._parts(self._factors))
 
+    @cached_property
+    def _gradient(self) -> Graph:
+        return self._gradient_of(pt.add(*self._stable_parts))
+
+    @quickly()
+    def _gradient_of(self, total: Graph) -> Graph:
+        whole = [x for x in ancestors([total]) if getattr(x, "dtype", None) in discrete_dtypes]
         try:
-            return [gradient(part) for part in self._parts]
+            return pt.grad(total, self._point, whole, disconnected_inputs="ignore")
         except (NotImplementedError, NullTypeGradError) as error:
             reason = f"PyTensor cannot differentiate this one ({describe_error(error)})"
             raise InputError(reason) from error
 
     @cached_property
+    @quickly()
     def _reported(self) -> dict[str, Graph]:
         named = [*self.model.free_RVs, *self.model.deterministics]
         values = self.model.replace_rvs_by_values(named) if named else []
-        return {each.name: tensor(value) for each, value in zip(named, values, strict=True)}
+        return self._of_point({x.name: tensor(v) for x, v in zip(named, values, strict=True)})
 
     @cached_property
     def _angles(self) -> list[str]:
@@ -331,15 +354,27 @@ class PyMCDensity(Density):
 
     @cached_property
     def _densities(self) -> Batched:
-        return self._batched(self._parts)
+        written = self._parts(self._factors)
+        return Batched(self._point, written, lambda: self._parts(self.canonical_factors))
+
+    @cached_property
+    def _with_gradient(self) -> Batched:
+        return self._beside_the_parts([self._gradient])
 
     @cached_property
     def _with_gradients(self) -> Batched:
-        return self._batched([*self._parts, *self._gradients])
+        return self._beside_the_parts(list(map(self._gradient_of, self._stable_parts)))
+
+    def _beside_the_parts(self, gradients: list[Graph]) -> Batched:
+        return Batched(
+            self._point,
+            [*self._parts(self._factors), *gradients],
+            lambda: canonical(self._point, [*self._stable_parts, *gradients]),
+        )
 
     @cached_property
     def _constrained(self) -> Batched:
-        return self._batched(list(self._reported.values()))
+        return Batched(self._point, list(self._reported.values()))
 
     @cached_property
     def _unconstrained(self) -> Batched:
@@ -354,31 +389,60 @@ class PyMCDensity(Density):
         return Simulator(copy_of(self.model))
 
     @cached_property
-    def _probes(self) -> np.ndarray | None:
-        """Points to try a graph at, with discrete values that are valid and that differ."""
-        if not self.discrete:
-            return None
-        rows = self.initial_point()[None]
-        with suppress(InputError):
-            rows = np.vstack([self.prior.draw(_PROBES, np.random.default_rng(0)), rows])
-        return np.where(self.discrete_columns, rows, np.linspace(0.1, 0.4, self.size))
+    @quickly()
+    def _initial(self) -> np.ndarray:
+        """PyMC's own, without the function that it would compile."""
+        values = make_initial_point_expression(
+            free_rvs=self.model.free_RVs,
+            rvs_to_transforms=self.model.rvs_to_transforms,
+            initval_strategies=self.model.rvs_to_initial_values,
+            return_transformed=True,
+        )
+        with np.errstate(all="ignore"):
+            found = Steps([], simplified(list(map(tensor, values)), "fast_compile"))()
+        return np.concatenate([np.empty(0), *map(np.ravel, found)])
 
-    def _batched(self, outputs: list[Graph]) -> Batched:
-        return Batched(*self._of_point(outputs))
+    @cached_property
+    def _flat(self) -> tuple[Graph, dict[Graph, Graph]]:
+        """The flat point, and each value variable as a piece of it.
 
-    def _of_point(self, outputs: list[Graph]) -> tuple[Graph, list[Graph]]:
+        Its probes are the initial point and others ever further from it, in valid discrete states.
+        """
+        rng, start = np.random.default_rng(0), np.nan_to_num(self._initial, posinf=0, neginf=0)
+        signs = rng.choice([-1, 1], self.size)
+        probes = start + np.outer(_PROBED, signs) * rng.uniform(0.5, 1.5, (len(_PROBED), self.size))
+        if (discrete := self.discrete_columns).any():
+            probes[:, discrete] = start[discrete]
+            with suppress(InputError):
+                probes[1:, discrete] = self.prior.draw(len(_PROBED) - 1, rng)[:, discrete]
         point, parts = split(list(self.shapes.values()), self.model.value_vars)
-        point.tag.probes = self._probes
-        given = dict(zip(self.model.value_vars, parts, strict=True))
-        return point, with_data_fixed(graph_replace(outputs, given, strict=False))
+        point.tag.probes = probes
+        return point, dict(zip(self.model.value_vars, parts, strict=True))
+
+    @property
+    def _point(self) -> Graph:
+        return self._flat[0]
+
+    @quickly()
+    def _of_point(self, graphs: dict[str, Graph]) -> dict[str, Graph]:
+        outputs = graph_replace(list(graphs.values()), self._flat[1], strict=False)
+        return dict(zip(graphs, as_written(with_data_fixed(outputs)), strict=True))
 
 
 def _evaluated(function: Batched, U: np.ndarray) -> list[np.ndarray]:
     """A log density that overflows or is undefined becomes -inf. The other outputs are kept."""
     U = np.asarray(U, float)
     finite = np.isfinite(U).all(axis=1)
-    prior, likelihood, *rest = function(U if finite.all() else np.where(finite[:, None], U, 0))
-    return [*(np.where(finite & np.isfinite(x), x, -np.inf) for x in (prior, likelihood)), *rest]
+    parts = function(U if finite.all() else np.where(finite[:, None], U, 0))
+    parts[:2] = (np.where(finite & np.isfinite(x), x, -np.inf) for x in parts[:2])
+    function.confirm_highest(U, parts[0] / 2 + parts[1] / 2)
+    return parts
+
+
+def _observed(model: pm.Model, rv: Graph) -> Graph:
+    """Data with named dimensions may have them in another order than their variable."""
+    data = model.rvs_to_values[rv]
+    return data.transpose(*rv.type.dims) if hasattr(data.type, "dims") else data
 
 
 def _unconstrained(model: pm.Model) -> list[Graph]:

@@ -16,6 +16,7 @@ from pytensor.tensor.math import Dot
 from bayestwin.density.inspection import Inspection, Node, Role
 from bayestwin.density.interface import Values
 from bayestwin.density.pymc.adapter import PyMCDensity
+from bayestwin.density.pymc.checks import with_needed_checks
 from bayestwin.density.pymc.equations import Equations
 from bayestwin.density.pymc.graph.batching import Batched
 from bayestwin.density.pymc.graph.flat import shapes_of, split, tensor, with_data_fixed
@@ -82,7 +83,8 @@ class PyMCInspection(Inspection):
         found = {}
         for rv in self._observed():
             graph, parents = given_parents(self._model, rv)
-            terms = _function(parents, pm.logp(graph, self._model.rvs_to_values[rv]))
+            logp = tensor(pm.logp(graph, self._model.rvs_to_values[rv]))
+            terms = _function(parents, with_needed_checks(self._model, rv.name, logp))
             with np.errstate(all="ignore"):
                 found[rv.name] = np.array([terms(*x)[0] for x in _by_draw(values, draws, parents)])
         return found

@@ -7,7 +7,6 @@ the Jacobian from the correlation matrix to its Cholesky factor, and the draws o
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,12 +14,12 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.dist_math import check_parameters
 from pymc.distributions.multivariate import LKJCorrRV, _LKJCholeskyCovRV
-from pymc.distributions.shape_utils import _change_dist_size, rv_size_is_none
+from pymc.distributions.shape_utils import _change_dist_size, change_dist_size, rv_size_is_none
 from pymc.logprob.abstract import _logprob
 from pytensor.graph import FunctionGraph, ancestors
 
 from bayestwin.density.pymc.graph.flat import shapes_of
-from bayestwin.density.pymc.graph.steps import Graph, Steps, simplified
+from bayestwin.density.pymc.graph.steps import Graph, Steps, quickly, simplified
 from bayestwin.density.pymc.rewriting import copy_of
 
 
@@ -44,18 +43,19 @@ class LKJCholeskyCov(_LKJCholeskyCovRV):
     """The lower triangle of diag(sds)·L, row by row."""
 
     @classmethod
-    def rv_op(cls, n: Graph, eta: Graph, sd_dist: Graph, **options: Any) -> Graph:
-        rng, n, eta, sd_dist = super().rv_op(n, eta, sd_dist, **options).owner.inputs
-        sds = sd_dist.type()
+    def rv_op(cls, n: Graph, eta: Graph, sd_dist: Graph) -> Graph:
+        """`sd_dist` has its full shape."""
+        rng, sds = pt.random.shared_rng(seed=None), sd_dist.type()
         last, L = LKJCorr._random_corr_matrix(n, eta, sds.shape[:-1], rng)
-        packed = (sds[..., None] * L)[..., *pt.tril_indices(n)]
+        packed = (sds[..., None] * L)[..., *np.tril_indices(_constant(n))]
         return cls(inputs=[rng, n, eta, sds], outputs=[last, packed])(rng, n, eta, sd_dist)
 
 
 @_change_dist_size.register(LKJCholeskyCov)
 def _resized(op: LKJCholeskyCov, dist: Graph, new_size: Any, expand: bool = False) -> Graph:
     _, n, eta, sds = dist.owner.inputs
-    return op.rv_op(n, eta, sds, size=(*new_size, *sds.shape[:-1]) if expand else new_size)
+    last = () if expand or sds.owner.op.ndim_supp else (n,)
+    return op.rv_op(n, eta, change_dist_size(sds, (*new_size, *last), expand))
 
 
 @_logprob.register(LKJCorr)
@@ -71,7 +71,7 @@ def _of_correlation(
 def _of_covariance(
     op: Any, values: Sequence[Graph], rng: Graph, n: Graph, eta: Graph, sds: Graph, **_: Any
 ) -> Graph:
-    (packed,), count = values, int(pt.get_underlying_scalar_constant_value(n))
+    (packed,), count = values, _constant(n)
     rows, columns = np.tril_indices(count)
     lengths = pt.sqrt(pt.zeros(count)[rows].inc(pt.sqr(packed)))
     log_diagonal = pt.log(packed[np.flatnonzero(rows == columns)] / lengths)
@@ -82,33 +82,43 @@ def _of_covariance(
 
 def _log_lkj(log_diagonal: Graph, n: Graph, eta: Graph) -> Graph:
     """The density of L's entries below the diagonal. Row k of 0, …, n − 1 lies in a unit ball."""
-    k = np.arange(1, count := int(pt.get_underlying_scalar_constant_value(n)))
+    k = np.arange(1, count := _constant(n))
     shapes = eta.astype("float64") + (count - 1 - k) / 2
     constants = pt.gammaln(shapes + k / 2) - pt.gammaln(shapes) - k / 2 * np.log(np.pi)
     return (constants + 2 * (shapes - 1) * log_diagonal[..., 1:]).sum(axis=-1)
 
 
+def _constant(n: Graph) -> int:
+    return int(pt.get_underlying_scalar_constant_value(n))
+
+
 _OURS: dict[Any, Any] = {LKJCorrRV: LKJCorr, _LKJCholeskyCovRV: LKJCholeskyCov}
+_MEASURED: dict[Any, bool] = {}
 
 
 def is_faulty(op: Any) -> bool:
-    kind: Any = type(op)
-    return kind in _OURS and not _pymc_agrees(kind)
+    if type(op) in _OURS and type(op) not in _MEASURED:
+        _MEASURED[type(op)] = _differs_from_ours(op)
+    return _MEASURED.get(type(op), False)
 
 
-@cache
-def _pymc_agrees(kind: Any) -> bool:
-    """Whether PyMC's density is ours at one point in three dimensions, where both faults show."""
+def _differs_from_ours(op: Any) -> bool:
+    """At one point in three dimensions, where both faults of the density show."""
     L = np.linalg.cholesky([[1.0, 0.6, -0.3], [0.6, 1.0, 0.2], [-0.3, 0.2, 1.0]])
-    is_packed = kind is _LKJCholeskyCovRV
-    value, sds = (L[np.tril_indices(3)], [pm.Exponential.dist(1.0)]) if is_packed else (L, [])
-    eta, point = np.float64(2.5), pt.tensor(shape=value.shape)
-    own, ours = (pm.logp(each.rv_op(3, eta, *sds), point) for each in (kind, _OURS[kind]))
-    gap = Steps([point], simplified([own - ours], "minimum_compile"))(value)[0]
+    n, eta = pt.constant(3), pt.constant(np.float64(2.5))
+    if isinstance(op, LKJCorrRV):
+        value, inputs = L, [None, None, n, eta]
+    else:
+        value, inputs = L[np.tril_indices(3)], [None, n, eta, pm.Exponential.dist(1.0)]
+    own, ours = (
+        _logprob.dispatch(kind)(op, [pt.constant(value)], *inputs)
+        for kind in (type(op), _OURS[type(op)])
+    )
     # PyMC works out parts of its constant in single precision.
-    return bool(abs(gap) < 1e-5)
+    return not abs(Steps([], simplified([own - ours]))()[0]) < 1e-5
 
 
+@quickly()
 def with_right_lkj(model: pm.Model) -> pm.Model:
     """The model itself, or a copy in which our LKJ distributions stand for faulty ones."""
     if _faulty_nodes(model.basic_RVs):
@@ -139,5 +149,5 @@ def _faulty_nodes(outputs: Iterable[Graph]) -> set[Any]:
 def _mend(outputs: Iterable[Graph]) -> None:
     for node in _faulty_nodes(outputs):
         op = node.op
-        size = op.size_param(node) if isinstance(op, LKJCorrRV) else node.inputs[-1].shape[:-1]
-        node.op = _OURS[type(op)].rv_op(*op.dist_params(node), size=size).owner.op
+        size = {"size": op.size_param(node)} if isinstance(op, LKJCorrRV) else {}
+        node.op = _OURS[type(op)].rv_op(*op.dist_params(node), **size).owner.op

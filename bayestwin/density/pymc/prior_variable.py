@@ -26,7 +26,8 @@ from pytensor.graph.utils import MissingInputError
 from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.random.type import RandomType
 
-from bayestwin.density.pymc.graph.steps import Graph, Steps, simplified
+from bayestwin.density.pymc import autoregression
+from bayestwin.density.pymc.graph.steps import Graph, Steps, quickly, simplified
 from bayestwin.density.pymc.structure import (
     given_parents,
     has_custom_logp,
@@ -45,6 +46,7 @@ _TRUSTED_SAMPLERS = (
     "pytensor.",
     "pymc.distributions.continuous",
     "pymc.distributions.multivariate",
+    autoregression.__name__,
 )
 
 
@@ -108,6 +110,7 @@ class PriorVariable:
         return Steps(self._inputs, simplified(self._forms(self._rv), "minimum_compile"))
 
     @cached_property
+    @quickly()
     def _together(self) -> Steps | None:
         """All n draws in one call, where each is sure to get random numbers of its own."""
         rv, n = self._rv, pt.lscalar("n")
@@ -143,7 +146,7 @@ def _repeated(rv: Graph, n: Graph) -> Graph:
 
 def _drawn_together(rv: Graph, n: Graph, given: dict[Graph, Graph]) -> Graph:
     """The graph with n draws in place of each single one. `given` maps parents to their batches."""
-    (rv,), given = simplified([rv], "minimum_compile"), dict(given)
+    (rv,), given = simplified([autoregression.without_its_loop(rv)], "minimum_compile"), dict(given)
     for node in FunctionGraph(outputs=[rv], clone=False).toposort():
         if not any(isinstance(v.type, RandomType) for v in node.inputs):
             continue

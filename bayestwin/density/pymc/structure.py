@@ -34,7 +34,14 @@ from scipy import special
 from bayestwin.density.interface import Parameter
 from bayestwin.density.pymc import lkj
 from bayestwin.density.pymc.graph.flat import shapes_of
-from bayestwin.density.pymc.graph.steps import Graph, Steps, opened, replaced, simplified
+from bayestwin.density.pymc.graph.steps import (
+    Graph,
+    Steps,
+    is_if_else,
+    opened,
+    replaced,
+    simplified,
+)
 from bayestwin.density.pymc.transforms import default_transform
 
 # Each of these sends a whole interval to one value.
@@ -147,8 +154,7 @@ def has_point_mass(x: Graph) -> bool:
     if isinstance(op, Scan):
         inner = (getattr(node.op, "scalar_op", None) for node in op.fgraph.apply_nodes)
         return any(isinstance(each, _FLATTENING) for each in inner)
-    # By name, as IfElse has moved within the PyTensor releases that we support.
-    if isinstance(scalar, ps.Switch) or type(op).__name__ == "IfElse":
+    if isinstance(scalar, ps.Switch) or is_if_else(op):
         return any(map(has_point_mass, inputs[1:]))
     if isinstance(op, Join | MakeVector):
         return any(map(has_point_mass, inputs))

@@ -13,7 +13,7 @@ from pytensor.graph import FunctionGraph, graph_replace, vectorize_graph
 from pytensor.tensor.math import Dot
 
 from bayestwin.density.pymc.graph.batching import Batched
-from bayestwin.density.pymc.graph.steps import Graph, simplified
+from bayestwin.density.pymc.graph.steps import Graph
 from bayestwin.derivation.integration.cholesky import Factor, Ordering
 from bayestwin.derivation.integration.jacobian import Jacobian, Product
 from bayestwin.derivation.structure.degree import Degrees
@@ -180,7 +180,6 @@ class GaussianBlock:
                 pair = _Affine(linear[0], shape), _Affine(linear[1], shape)
                 rebuilt[node.out] = prod(rest, start=placeholder(*pair))
         total = pt.add(0.0, *(stand_in(graph).sum() for graph in involved))
-        total = simplified([total], "local_check_parameter_to_ninf_switch")[0]
         parts = list(placeholders)
         weights = pt.grad(total, list(placeholders.values()), disconnected_inputs="ignore")
         zeros = {each: pt.zeros(each.type.shape) for each in placeholders.values()}

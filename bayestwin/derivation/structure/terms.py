@@ -2,30 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
-from pymc.logprob.utils import CheckParameterValue
 from pytensor import scalar
-from pytensor.graph import Constant, FunctionGraph, graph_replace
+from pytensor.graph import Constant, FunctionGraph
 from pytensor.tensor.basic import MakeVector, ScalarFromTensor
 from pytensor.tensor.elemwise import DimShuffle
 from pytensor.tensor.math import All, Sum
-from pytensor.tensor.shape import Shape, Shape_i, SpecifyShape
+from pytensor.tensor.shape import Reshape, SpecifyShape
 
 from bayestwin.density.pymc.adapter import PyMCDensity
-from bayestwin.density.pymc.graph.batching import Batched, probes_of
-from bayestwin.density.pymc.graph.steps import Graph, Steps, simplified
-from bayestwin.density.pymc.structure import is_from_pymc
+from bayestwin.density.pymc.graph.batching import Batched
+from bayestwin.density.pymc.graph.canonical import canonical, unwrapped
+from bayestwin.density.pymc.graph.comparing import Comparison
+from bayestwin.density.pymc.graph.flat import probes_of
+from bayestwin.density.pymc.graph.steps import Graph, Steps, quickly, rewritten
+from bayestwin.density.pymc.graph.trace import Trace
 from bayestwin.derivation.structure.operations import operation
-from bayestwin.derivation.structure.sparse import without_sparse_products
-
-# The message of the check that a ZeroSumNormal sums to zero, which its transform ensures.
-_ZERO_SUM = "mean(value, axis=n_zerosum_axes) = 0"
+from bayestwin.errors import NotDerivable
 
 
 @dataclass(frozen=True)
@@ -42,35 +41,42 @@ class Terms:
     `reported` holds the graphs of the free variables and Deterministics. `example` is a point at
     which the graphs can be evaluated, and `values` holds what each of their variables is there.
     Unless it `has_fixed_shapes`, as y[:k] has not, no structure can be read from those values.
+    Raises `NotDerivable` if the terms do not give PyTensor's own values.
     """
 
+    @quickly()
     def __init__(self, density: PyMCDensity) -> None:
-        self.point, factors, reported = density.graphs()
-        self.example = density.initial_point().astype(float)
+        self.point, written, reported = density.graphs()
+        self.example = density.initial_point()
         self.columns = {
             name: np.arange(span.start, span.stop) for name, span in density.columns_of.items()
         }
-        model = density.model
-        zero_sum = {
-            rv.name
-            for rv in model.free_RVs
-            if is_from_pymc(transform := model.rvs_to_transforms.get(rv))
-            # By name, as `pymc.dims` has a class of its own.
-            and type(transform).__name__ == "ZeroSumTransform"
-        }
-        graphs = self._with_fixed_shapes(
-            [*factors.values(), *reported.values()], bool(density.discrete)
-        )
-        self.reported = dict(zip(reported, graphs[len(factors) :], strict=True))
+        values = canonical(self.point, list(reported.values()))
+        # One more pass merges what the values share with the factors.
+        graphs = rewritten([*density.canonical_factors.values(), *values], "merge")
+        graphs = unwrapped(self.point, graphs)
+        self.reported = dict(zip(reported, graphs[len(written) :], strict=True))
         self.terms = [
             Term(name, graph)
-            for name, factor in zip(factors, graphs, strict=False)
-            for part in _without_checks(factor, name in zero_sum)
+            for name, factor in zip(written, graphs, strict=False)
+            for part in _apart_from_its_checks(factor)
             for graph in _summands(part)
         ]
         outputs = [*(term.graph for term in self.terms), *self.reported.values()]
-        self.nodes = FunctionGraph(outputs=outputs, clone=False).toposort()
-        self.values = self._values_of(outputs, self.example)
+        trace = Trace(self.point, outputs, self.example)
+        self.nodes, self.has_fixed_shapes = trace.nodes, not trace.ragged
+        self.values = {each: np.asarray(value) for each, value in trace.values.items()}
+        own = [_total(written.values()), *reported.values()]
+        self._confirm(own, [_total(graphs[: len(written)]), *self.reported.values()])
+
+    def _confirm(self, written: list[Graph], stabilised: list[Graph]) -> None:
+        """The sum of the terms and the reported values must be PyTensor's own."""
+        ours = Steps([self.point], [_total(t.graph for t in self.terms), *self.reported.values()])
+        difference = Comparison(self.point, written, stabilised).difference(
+            probes_of(self.point), lambda U: list(zip(*map(ours, U), strict=True))
+        )
+        if difference:
+            raise NotDerivable(f"the terms that we read are not the model's density: {difference}")
 
     def columns_of(self, names: Sequence[str]) -> np.ndarray:
         return np.concatenate([np.empty(0, int), *(self.columns[name] for name in names)])
@@ -100,53 +106,55 @@ class Terms:
         nodes = FunctionGraph(outputs=list(outputs), clone=False).apply_nodes
         return float(sum(self.values[each].size for node in nodes for each in node.outputs))
 
-    def _with_fixed_shapes(self, outputs: list[Graph], is_discrete: bool) -> list[Graph]:
-        """The graphs in PyTensor's canonical form, with shapes as constants if they are."""
-        outputs = simplified(without_sparse_products(outputs, self.point), "fast_compile")
-        values = self._values_of(outputs, self.example)
-        self.has_fixed_shapes = all(
-            value.shape == values[variable].shape
-            for probe in (probes_of(self.point) if is_discrete else ())
-            for variable, value in self._values_of(outputs, probe).items()
-        )
-        shapes = {
-            variable: pt.constant(value)
-            for variable, value in values.items()
-            if variable.owner and isinstance(variable.owner.op, Shape | Shape_i)
-        }
-        if shapes and self.has_fixed_shapes:
-            outputs = graph_replace(outputs, shapes, strict=False)
-        return simplified(outputs, "canonicalize", "stabilize")
 
-    def _values_of(self, outputs: list[Graph], at: np.ndarray) -> dict[Graph, np.ndarray]:
-        variables = list(FunctionGraph(outputs=outputs, clone=False).variables)
-        checked = [v for v in variables if v.owner and isinstance(v.owner.op, CheckParameterValue)]
-        copies = variables
-        if checked:
-            # A check that fails at the example must not stop the evaluation.
-            copies = simplified(variables, "local_remove_check_parameter")
-        with np.errstate(all="ignore"):
-            return dict(zip(variables, Steps([self.point], copies)(at), strict=True))
+def _total(graphs: Iterable[Graph]) -> Graph:
+    return sum((each.sum() for each in graphs), pt.constant(np.float64(0)))
 
 
-def _without_checks(factor: Graph, is_zero_sum: bool) -> Iterator[Graph]:
-    """The factor, and each of its parameter checks as a term of its own.
+def _apart_from_its_checks(factor: Graph) -> Iterator[Graph]:
+    """The factor, and as terms of their own the parameter checks that decide all of it.
 
-    A check passes or fails as a whole, and where it stands it would tie all elements together.
+    A check passes or fails as a whole, and where it stands it ties all elements together. One in a
+    component of a mixture must stay there, as the other components outlive its failure.
     """
-    unchecked: dict[Graph, Graph] = {}
-    for node in FunctionGraph(outputs=[factor], clone=False).toposort():
-        inputs = [unchecked.get(each, each) for each in node.inputs]
-        if isinstance(node.op, CheckParameterValue):
-            unchecked[node.out] = inputs[0]
-            if not (is_zero_sum and node.op.msg == _ZERO_SUM):
-                for condition in (part for each in inputs[1:] for part in _conditions(each)):
-                    yield pt.switch(condition, np.float64(0), -np.inf)
-        elif any(each in unchecked for each in node.inputs):
-            unchecked.update(
-                zip(node.outputs, node.clone_with_new_inputs(inputs).outputs, strict=True)
-            )
-    yield unchecked.get(factor, factor)
+    conditions: list[Graph] = []
+
+    @cache
+    def unchecked(graph: Graph) -> Graph:
+        if not (node := graph.owner):
+            return graph
+        if _is_check(node):
+            conditions.extend(_conditions(node.inputs[0]))
+            return unchecked(node.inputs[1])
+        spoiling = _spoiling(node)
+        inputs = [unchecked(x) if at in spoiling else x for at, x in enumerate(node.inputs)]
+        is_same = all(new is old for new, old in zip(inputs, node.inputs, strict=True))
+        return graph if is_same else node.clone_with_new_inputs(inputs, strict=False).out
+
+    yield unchecked(factor)
+    for condition in dict.fromkeys(conditions):
+        yield pt.switch(condition, np.float64(0), -np.inf)
+
+
+def _is_check(node: Any) -> bool:
+    """Whether it is switch(condition, x, -inf), with one condition for all elements."""
+    if not isinstance(operation(node), scalar.Switch):
+        return False
+    condition, x, otherwise = node.inputs
+    is_impossible = isinstance(otherwise, Constant) and (otherwise.data == -np.inf).all()
+    keeps_type = x.broadcastable == node.out.broadcastable and x.dtype == node.out.dtype
+    return bool(is_impossible and keeps_type and all(condition.broadcastable))
+
+
+def _spoiling(node: Any) -> Sequence[int]:
+    """The inputs that leave no element of the output finite, if none of their own is."""
+    op = operation(node)
+    if isinstance(op, scalar.Add | scalar.Sub | scalar.Mul):
+        return range(len(node.inputs))
+    is_plain = isinstance(
+        op, scalar.Neg | scalar.TrueDiv | Sum | DimShuffle | SpecifyShape | Reshape
+    )
+    return [0] if is_plain else []
 
 
 def _summands(graph: Graph) -> Iterator[Graph]:
@@ -180,14 +188,5 @@ def _conditions(graph: Graph) -> Iterator[Graph]:
     if is_conjunction or isinstance(op, All | MakeVector | ScalarFromTensor | DimShuffle):
         for each in graph.owner.inputs:
             yield from _conditions(each)
-    elif not (isinstance(graph, Constant) and np.all(graph.data)) and not _always_holds(graph):
+    elif not (isinstance(graph, Constant) and np.all(graph.data)):
         yield pt.as_tensor(graph)
-
-
-def _always_holds(condition: Graph) -> bool:
-    """Whether it says that a sigmoid is at most 1, which would cost as much as the likelihood."""
-    if not (condition.owner and isinstance(operation(condition.owner), scalar.LE)):
-        return False
-    value, bound = condition.owner.inputs
-    is_sigmoid = value.owner and isinstance(operation(value.owner), scalar.Sigmoid)
-    return bool(is_sigmoid and isinstance(bound, Constant) and (bound.data >= 1).all())

@@ -1,29 +1,33 @@
 """Turn a PyTensor graph of one point into a function of many.
 
-A graph whose every operation NumPy applies to whole arrays runs as it stands, with nothing to
-compile. Any other is compiled by numba, which loops over the points where it has to.
+The graph runs on whole NumPy arrays, with nothing to compile, once that has given PyTensor's own
+values at a few points. Otherwise, or if it has a loop, PyTensor compiles it for one point.
 """
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property
+from math import ceil, log2
+from typing import Any
 
 import numpy as np
 import pytensor
-import pytensor.tensor as pt
-from pytensor.graph import graph_replace, vectorize_graph
 
-from bayestwin.density.pymc.graph.steps import Graph, Steps, simplified
+from bayestwin.density.pymc.graph.canonical import as_written, canonical, unwrapped
+from bayestwin.density.pymc.graph.comparing import Comparison
+from bayestwin.density.pymc.graph.flat import probes_of
+from bayestwin.density.pymc.graph.steps import ONE_AT_A_TIME, Graph, quickly
 from bayestwin.density.pymc.graph.sums import with_short_sums
-from bayestwin.errors import describe_error
+from bayestwin.density.pymc.graph.vectorised import Vectorised
+from bayestwin.errors import InputError, describe_error
 
-# Numbers in a block's widest array: few enough for the processor's cache, and the most that a
-# block may reach so that its points share one pass over large data.
-_CACHED_SIZE, _LARGEST_SIZE, _SHARING_POINTS = 2**17, 2**22, 8
-_COMPILED = threading.Lock()
+# Numbers in a block's widest array: the quickest by measurement, and the most that a block may
+# reach so that its points share one pass over large data.
+_USUAL_SIZE, _LARGEST_SIZE, _SHARING_POINTS = 2**18, 2**22, 8
 _KEPT_SIZE = 4_000_000
+# Each comparison with PyTensor comes after this many times as many calls as the one before.
+_RARER = 4
 
 Arrays = list[np.ndarray]
 
@@ -31,76 +35,82 @@ Arrays = list[np.ndarray]
 class Batched:
     """f(U)[i] = f(U[i]) for each output, in blocks of rows that bound the memory.
 
-    `why_looped` is None, or the reason why the rows have to be evaluated one at a time.
+    A caller that keeps the `canonical` form of the outputs may give a function that returns it, and
+    the outputs `as_written`. `why_looped` is None, or what went wrong on whole arrays.
     """
 
-    def __init__(self, point: Graph, outputs: Sequence[Graph]) -> None:
-        # As -inf, a failed parameter check spoils its own point and not the whole batch.
-        outputs = simplified(outputs, "fast_compile", "local_check_parameter_to_ninf_switch")
-        outputs = simplified(outputs, "canonicalize", "stabilize")
-        self._ndims = [output.ndim for output in outputs]
-        one_point = Steps([point], outputs)
-        probes = probes_of(point)
-        with np.errstate(all="ignore"):
-            expected = [one_point(probe) for probe in probes]
+    @quickly()
+    def __init__(
+        self,
+        point: Graph,
+        outputs: Sequence[Graph],
+        canonical_form: Callable[[], Sequence[Graph]] | None = None,
+    ) -> None:
         # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise it
         # returns each temporary array to the system, and page faults take most of the time.
         np.empty(_KEPT_SIZE)
-        widest = one_point.widest
-        self._block = max(_CACHED_SIZE // widest, min(_SHARING_POINTS, _LARGEST_SIZE // widest), 1)
-
-        points = pt.matrix("points", shape=(None, *point.type.shape), dtype=point.dtype)
+        self._point, self._block, self._calls = point, _SHARING_POINTS, 0
+        self._written = outputs if canonical_form else as_written(outputs)
         self.why_looped: str | None = None
+        self.program: Vectorised | None = None
         try:
-            batched = vectorize_graph(with_short_sums(outputs), {point: points})
-            self._evaluate = _vectorised(points, batched)
-            for batch, *alone in zip(self(probes), *expected, strict=True):
-                if not np.allclose(batch, alone, rtol=1e-6, atol=1e-9, equal_nan=True):
-                    raise ArithmeticError("a batch gives other numbers than its points alone")
-        except Exception as error:
-            # A user's Op may fail on a batch in any way. A loop gives the right numbers.
-            self.why_looped = describe_error(error)
-            looped = pytensor.map(
-                lambda row: graph_replace(outputs, {point: row}, strict=False),
-                points,
-                return_updates=False,
+            self._try_arrays(
+                canonical_form() if canonical_form else canonical(point, self._written)
             )
-            self._evaluate = _compiled(points, looped if isinstance(looped, list) else [looped])
+        except InputError:
+            raise
+        except Exception as error:
+            # A user's Op may fail here in any way.
+            self.why_looped = describe_error(error)
+        if self.why_looped:
+            self.program = None
+
+    def _try_arrays(self, outputs: Sequence[Graph]) -> None:
+        point, probes = self._point, probes_of(self._point)
+        outputs = unwrapped(point, outputs)
+        program = Vectorised(point, with_short_sums(point, outputs), probes[0])
+        if not program.is_slow:
+            sharing = min(_SHARING_POINTS, _LARGEST_SIZE // program.widest)
+            self.program, self._block = program, max(_USUAL_SIZE // program.widest, sharing, 1)
+            self._comparison = Comparison(point, self._written, outputs)
+            self.why_looped = self._comparison.difference(probes, self)
 
     def __call__(self, U: np.ndarray) -> Arrays:
-        blocks = np.array_split(U, max(-(-len(U) // self._block), 1))
+        if not len(U):
+            return [each[:0] for each in self(probes_of(self._point)[:1])]
+        evaluate, results = self.program or self._point_by_point, Arrays()
+        size = ceil(len(U) / ceil(len(U) / self._block))
         with np.errstate(all="ignore"):
-            results = [self._of_block(block) for block in blocks]
-        return [np.concatenate(parts) for parts in zip(*results, strict=True)]
+            for start in range(0, len(U), size):
+                found = evaluate(np.asarray(U[start : start + size], float))
+                results = results or [np.empty((len(U), *x.shape[1:]), x.dtype) for x in found]
+                for result, x in zip(results, found, strict=True):
+                    result[start : start + size] = x
+        return results
 
-    def _of_block(self, block: np.ndarray) -> Arrays:
-        # An output that does not depend on the point comes back once for the whole block.
-        return [
-            value
-            if value.ndim > ndim and len(value) == len(block)
-            else np.broadcast_to(value, (len(block), *value.shape[value.ndim - ndim :]))
-            for value, ndim in zip(self._evaluate(block), self._ndims, strict=True)
-        ]
+    def confirm_highest(self, U: np.ndarray, heights: np.ndarray) -> None:
+        """Now and then, compare the highest point too, which a search brings to the bulk."""
+        self._calls += 1
+        is_due = self._calls >= _RARER and not log2(self._calls) % log2(_RARER)
+        if is_due and self.program and np.isfinite(heights).any():
+            highest = U[None, heights.argmax()]
+            if difference := self._comparison.difference(highest, self):
+                raise InputError(f"our evaluation of the model is not PyTensor's: {difference}")
+
+    @cached_property
+    def _function(self) -> Any:
+        return _compiled(self._point, self._written)
+
+    def _point_by_point(self, U: np.ndarray) -> Arrays:
+        with ONE_AT_A_TIME:
+            rows = [[np.array(x) for x in self._function(u)] for u in np.array(U, order="C")]
+        try:
+            return [np.stack(column) for column in zip(*rows, strict=True)]
+        except ValueError as error:
+            raise InputError("the shape of a Deterministic changes with the parameters") from error
 
 
-def probes_of(point: Graph) -> np.ndarray:
-    """Rows at which graphs of the point are tried. A discrete model puts its own in the tag."""
-    if (own := getattr(point.tag, "probes", None)) is not None:
-        return own
-    return np.linspace([0.2, 0.1], [0.5, 0.4], point.type.shape[0]).T
-
-
-def _vectorised(points: Graph, outputs: Sequence[Graph]) -> Callable[[np.ndarray], Arrays]:
-    steps = Steps([points], simplified(outputs, "canonicalize", "specialize"))
-    return steps if steps.on_whole_arrays else _compiled(points, outputs)
-
-
-def _compiled(points: Graph, outputs: Sequence[Graph]) -> Callable[[np.ndarray], Arrays]:
-    function = pytensor.function([points], list(outputs), mode="NUMBA", on_unused_input="ignore")
-    return partial(_one_at_a_time, function)
-
-
-def _one_at_a_time(function: Callable[[np.ndarray], Arrays], points: np.ndarray) -> Arrays:
-    """A compiled function keeps its inputs in itself, so threads must take turns."""
-    with _COMPILED:
-        return function(points)
+def _compiled(point: Graph, outputs: Sequence[Graph]) -> Any:
+    return pytensor.function(
+        [point], list(outputs), mode="NUMBA", on_unused_input="ignore", trust_input=True
+    )

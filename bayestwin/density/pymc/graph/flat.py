@@ -11,7 +11,7 @@ from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph import ancestors, graph_replace
 from pytensor.tensor.type import TensorType
 
-from bayestwin.density.pymc.graph.steps import Graph, Steps, simplified
+from bayestwin.density.pymc.graph.steps import Graph, Steps, quickly, simplified
 
 type Shape = tuple[int, ...]
 
@@ -30,19 +30,28 @@ def split(shapes: Sequence[Shape], like: Sequence[Graph]) -> tuple[Graph, list[G
     point = pt.vector("point", shape=(sum(map(prod, shapes)),), dtype="float64")
     parts, start = [], 0
     for shape, variable in zip(shapes, like, strict=True):
-        part = point[start : start + prod(shape)].reshape(shape) if shape else point[start]
+        part = point[start : start + prod(shape)] if shape else point[start]
+        part = part.reshape(shape) if shape[1:] else part
         parts.append(variable.type.filter_variable(part.astype(variable.dtype)))
         start += prod(shape)
     return point, parts
 
 
+def probes_of(point: Graph) -> np.ndarray:
+    """Rows at which graphs of the point are tried. A model puts its own in the tag."""
+    if (own := getattr(point.tag, "probes", None)) is not None:
+        return own
+    return np.linspace([0.2, 0.1], [0.5, 0.4], point.type.shape[0]).T
+
+
+@quickly()
 def shapes_of(variables: Sequence[Graph]) -> list[Shape]:
-    if not variables:
-        return []
-    shapes = [tensor(each).shape for each in variables]
+    unknown = [each for each in variables if None in each.type.shape]
+    shapes = [tensor(each).shape for each in unknown]
     with np.errstate(all="ignore"):
-        sizes = Steps([], simplified(shapes, "fast_compile", "ShapeOpt", "canonicalize"))()
-    return [tuple(size.tolist()) for size in sizes]
+        sizes = Steps([], simplified(shapes, "fast_compile"))() if unknown else []
+    found = {each: tuple(size.tolist()) for each, size in zip(unknown, sizes, strict=True)}
+    return [found.get(each, each.type.shape) for each in variables]
 
 
 def with_data_fixed(outputs: list[Graph]) -> list[Graph]:

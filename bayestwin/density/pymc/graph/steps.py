@@ -6,8 +6,10 @@ whole SMC run on a small model, and the Python linker applies some operations el
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -24,20 +26,45 @@ from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.random.type import RandomType
 
-from bayestwin.density.pymc.graph.array_forms import array_form
+from bayestwin.density.pymc.graph.array_forms import elementwise
+from bayestwin.density.pymc.graph.batch_forms import batch_form
+from bayestwin.density.pymc.graph.casts import make_casts_explicit
 
 Graph = Any
+type Step = Callable[..., Sequence[Any]]
+
+# PyTensor's functions and operations keep their inputs in themselves, so threads must take turns.
+ONE_AT_A_TIME = threading.RLock()
+# PyTensor's Python code refuses a longer sum or product.
+_MOST_OPERANDS = 32
 
 
-def simplified(outputs: Sequence[Graph], *stages: str) -> list[Graph]:
+@contextmanager
+def quickly() -> Iterator[None]:
+    """PyTensor records the call stack of each new variable, which takes a fifth of its time."""
+    with ONE_AT_A_TIME, pytensor.config.change_flags(traceback__limit=0):
+        yield
+
+
+@quickly()
+def rewritten(outputs: Sequence[Graph], *stages: str) -> list[Graph]:
     """A copy of the graph after PyTensor's rewrites, without those meant for a compiler."""
     graph = FunctionGraph(outputs=list(outputs), clone=True, copy_inputs=False)
+    make_casts_explicit(graph)
     for_compilers = ["cxx_only", "BlasOpt", "fusion", "inplace", "local_pow_to_nested_squaring"]
     optdb.query(RewriteDatabaseQuery(include=stages, exclude=for_compilers)).rewrite(graph)
-    # An operation that wraps a graph, as softmax does, would be compiled on its own.
-    while node := next(filter(_wraps_a_graph, graph.toposort()), None):
-        inlined = zip(node.outputs, opened(node), strict=True)
-        graph.replace_all(list(inlined), import_missing=True)
+    return list(graph.outputs)
+
+
+@quickly()
+def simplified(outputs: Sequence[Graph], *stages: str) -> list[Graph]:
+    """The same, without any operation that wraps a graph. It would be compiled on its own."""
+    graph = FunctionGraph(outputs=rewritten(outputs, *stages), clone=False)
+    while nodes := list(filter(wraps_a_graph, graph.toposort())):
+        for node in reversed(nodes):
+            if node in graph.apply_nodes:
+                inlined = zip(node.outputs, opened(node), strict=True)
+                graph.replace_all(list(inlined), import_missing=True)
     return list(graph.outputs)
 
 
@@ -51,7 +78,7 @@ def replaced(output: Graph, given: dict[Graph, Graph]) -> Graph:
     return copy.outputs[0]
 
 
-def _wraps_a_graph(node: Any) -> bool:
+def wraps_a_graph(node: Any) -> bool:
     return isinstance(getattr(node.op, "core_op", node.op), OpFromGraph)
 
 
@@ -64,24 +91,16 @@ def opened(node: Any) -> list[Graph]:
 
 
 class Steps:
-    """The outputs as a function of the inputs. `widest` is the largest array made so far.
+    """The outputs as a function of the inputs.
 
     Random numbers come from `rng`, so the model's own generators stay as the user left them.
     """
 
     def __init__(self, inputs: Sequence[Graph], outputs: Sequence[Graph]) -> None:
         self._inputs, self._outputs = list(inputs), list(outputs)
-        self.widest = 1
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("_inputs", "_outputs", "widest")}
-
-    @property
-    def on_whole_arrays(self) -> bool:
-        return not any(
-            isinstance(node.op, Elemwise | Blockwise | HasInnerGraph) and not array_form(node)
-            for node in FunctionGraph(outputs=self._outputs, clone=False).apply_nodes
-        )
+        return {name: getattr(self, name) for name in ("_inputs", "_outputs")}
 
     def __call__(self, *given: Any, rng: np.random.Generator | None = None) -> list[np.ndarray]:
         fixed, sources, steps, wanted = self._program
@@ -90,10 +109,9 @@ class Steps:
             streams = (rng or np.random.default_rng(0)).spawn(len(sources))
             for i, stream in zip(sources, streams, strict=True):
                 values[i] = stream
-        for step, inputs, outputs, last_used in steps:
-            for i, value in zip(outputs, step(*[values[i] for i in inputs]), strict=True):
+        for function, inputs, outputs, last_used in steps:
+            for i, value in zip(outputs, function(*[values[i] for i in inputs]), strict=True):
                 values[i] = value
-                self.widest = max(self.widest, getattr(value, "size", 1))
             for i in last_used:
                 values[i] = None
         return [np.asarray(values[i]) for i in wanted]
@@ -108,7 +126,7 @@ class Steps:
         last_use = {v: node for node in nodes for v in node.inputs if v not in graph.outputs}
         steps = [
             (
-                _step(node),
+                step(node),
                 [slot[v] for v in node.inputs],
                 [slot[v] for v in node.outputs],
                 [slot[v] for v in node.inputs if last_use.get(v) is node],
@@ -116,29 +134,58 @@ class Steps:
             for node in nodes
         ]
         sources = [i for v, i in slot.items() if isinstance(v.type, RandomType) and not v.owner]
-        return list(map(_fixed_value, slot)), sources, steps, [slot[v] for v in graph.outputs]
+        return list(map(fixed_value, slot)), sources, steps, [slot[v] for v in graph.outputs]
 
 
-def _fixed_value(variable: Graph) -> Any:
+def fixed_value(variable: Graph) -> Any:
     if isinstance(variable, SharedVariable):
         return variable.get_value()
     return variable.data if isinstance(variable, Constant) else None
 
 
-def _step(node: Any) -> Callable[..., Sequence[Any]]:
-    if function := array_form(node):
+def is_if_else(op: Any) -> bool:
+    """By name, as it has moved within the PyTensor releases that we support."""
+    return type(op).__name__ == "IfElse"
+
+
+def step(node: Any) -> Step:
+    """The node's outputs as a function of its inputs, by NumPy where that is quicker."""
+    if isinstance(node.op, Elemwise) and (function := elementwise(node)):
         dtype = node.outputs[0].dtype
         return lambda *inputs: (np.asarray(function(*inputs), dtype),)
+    if isinstance(node.op, Blockwise) and node.op.batch_ndim(node):
+        return partial(_all_blocks, node, own_step(node))
+    return own_step(node)
 
-    if isinstance(node.op, Blockwise):
-        node.op.prepare_node(node, None, None, impl="py")
-    if isinstance(node.op, HasInnerGraph) and not isinstance(node.op, ScalarOp):
+
+def _all_blocks(node: Any, perform: Step, *inputs: np.ndarray) -> Sequence[Any]:
+    ndim = node.op.batch_ndim(node)
+    batch = np.broadcast_shapes(*(each.shape[:ndim] for each in inputs))
+    first = perform(*(each[(slice(1),) * ndim] for each in inputs))
+    like = [np.broadcast_to(each, batch + each.shape[ndim:]) for each in first]
+    if not (form := batch_form(node.op, inputs, [False] * len(inputs), like)):
+        return perform(*inputs)
+    made = form(*(each[None] for each in inputs))
+    made = [made] if len(like) == 1 else made
+    return [np.asarray(x[0], each.dtype) for x, each in zip(made, like, strict=True)]
+
+
+def own_step(node: Any) -> Step:
+    """The same by the operation's own Python code."""
+    op = node.op
+    if is_if_else(op):
+        return lambda condition, *both: both[: op.n_outs] if condition else both[op.n_outs :]
+    if isinstance(op, Elemwise) and len(node.inputs) >= _MOST_OPERANDS and elementwise(node):
+        return step(node)
+    if isinstance(op, Blockwise | Elemwise):
+        op.prepare_node(node, None, None, impl="py")
+    if isinstance(op, HasInnerGraph) and not isinstance(op, ScalarOp):
         with pytensor.config.change_flags(cxx=""):
-            node.op.fn  # noqa: B018 - links the inner graph now, without a C compiler
+            op.fn  # noqa: B018 - links the inner graph now, without a C compiler
 
     def perform(*inputs: Any) -> list[Any]:
         cells: list[list[Any]] = [[None] for _ in node.outputs]
-        node.op.perform(node, inputs, cells)
+        op.perform(node, inputs, cells)
         return [cell[0] for cell in cells]
 
     return perform

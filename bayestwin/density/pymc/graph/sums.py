@@ -8,13 +8,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import prod
 
+import numpy as np
 import pytensor.tensor as pt
 from pytensor.graph import Constant, FunctionGraph
 from pytensor.scalar import Add, Mul, Pow, Sqr, Sub, Switch, TrueDiv
 from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.math import Sum
 
+from bayestwin.density.pymc.graph.flat import probes_of
 from bayestwin.density.pymc.graph.steps import Graph
+from bayestwin.density.pymc.graph.trace import Trace
 
 # Shorter sums gain less than the extra operations cost.
 _LEAST_TERMS = 32
@@ -22,24 +25,22 @@ _LEAST_TERMS = 32
 Shape = tuple[int, ...]
 
 
-def with_short_sums(outputs: Sequence[Graph]) -> list[Graph]:
+def with_short_sums(point: Graph, outputs: Sequence[Graph]) -> list[Graph]:
     graph = FunctionGraph(outputs=list(outputs), clone=True, copy_inputs=False)
-    # PyTensor forgets lengths that the data fix. Here 0 stands for one that is not known.
-    shapes: dict[Graph, Shape] = {}
-    for node in graph.toposort():
-        given = [shapes.get(each) or _declared_shape(each) for each in node.inputs]
-        if isinstance(node.op, Elemwise):
-            lengths = (set(axis) - {1} for axis in zip(*given, strict=True))
-            shapes[node.outputs[0]] = tuple(max(found, default=1) for found in lengths)
-        elif isinstance(node.op, Sum) and not node.out.ndim and node.out.dtype == "float64":
-            graph.replace(node.out, _total(node.inputs[0], given[0]))
+    trace = Trace(point, graph.outputs, probes_of(point)[0])
+    shapes = {x: np.shape(value) for x, value in trace.values.items() if x not in trace.ragged}
+    for node in reversed(trace.nodes):
+        is_total = isinstance(node.op, Sum) and not node.out.ndim and node.out.dtype == "float64"
+        shape = shapes.get(node.inputs[0], ()) if is_total else ()
+        if prod(shape) >= _LEAST_TERMS and node in graph.apply_nodes:
+            graph.replace(node.out, _total(node.inputs[0], shape))
     return list(graph.outputs)
 
 
 def _total(x: Graph, shape: Shape) -> Graph:
     """The sum of x, once it is broadcast to the shape."""
     own = tuple(1 if flat else length for flat, length in zip(x.broadcastable, shape, strict=True))
-    if own != shape and all(shape):
+    if own != shape:
         return _total(x, own) * (prod(shape) // prod(own))
     operation, inputs = _operation(x) if prod(shape) >= _LEAST_TERMS else (None, [])
     shared = [all(each.broadcastable) for each in inputs]
@@ -76,7 +77,3 @@ def _operation(x: Graph) -> tuple[object, list[Graph]]:
     if x.owner and isinstance(x.owner.op, Elemwise) and x.dtype == "float64":
         return x.owner.op.scalar_op, x.owner.inputs
     return None, []
-
-
-def _declared_shape(x: Graph) -> Shape:
-    return tuple(length or 0 for length in getattr(x.type, "shape", ()))
