@@ -13,7 +13,7 @@ from bayestwin.errors import InputError
 
 from . import _latex
 from ._input import Array, finite, matrix, set_positive
-from .distributions.marginals import Marginal
+from .distributions.marginals import Marginal, StudentT
 from .distributions.mixtures import Mixture, Stack
 from .distributions.predictive import Predictive
 from .lectures.comparison import averaged_predictive, log_prior_weights, model_probabilities
@@ -120,9 +120,25 @@ class AveragedRegressionPosterior:
 
     @property
     def marginals(self) -> dict[str, Marginal]:
-        """p(λ | D): the one parameter that all the models share."""
-        each = Stack([posterior.marginals["lam"] for posterior in self.posteriors])
-        return {"lam": Mixture(each, self.probabilities)}
+        """p(λ | D) and each p(θⱼ | D). A model without column j leaves θⱼ | λ at its prior."""
+        each = [
+            self._marginals_given(*pair)
+            for pair in zip(self.posteriors, self.model.subsets, strict=True)
+        ]
+        return {
+            name: Mixture(Stack([m[name] for m in each]), self.probabilities) for name in each[0]
+        }
+
+    def _marginals_given(
+        self, fit: LinearRegressionPosterior, subset: Sequence[int]
+    ) -> dict[str, Marginal]:
+        own, error = fit.marginals, fit._joint.noise.error
+        left_out = StudentT(error.df, 0.0, error.scale / self.model.gamma**0.5)
+        names = {column: f"theta[{term}]" for column, term in zip(subset, fit.terms, strict=True)}
+        theta = {
+            f"theta[{j}]": own[names[j]] if j in names else left_out for j in range(self._width)
+        }
+        return {"lam": own["lam"], **theta}
 
     @property
     def math(self) -> tuple[str, ...]:

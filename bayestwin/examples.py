@@ -94,7 +94,14 @@ def eight_schools() -> pd.DataFrame:
     )
 
 
-def noisy_sine(n: int = 15, *, sd: float = 0.2, phase: float = 0.0, seed: int = 0) -> pd.DataFrame:
+def noisy_sine(
+    n: int = 15,
+    *,
+    sd: float = 0.2,
+    phase: float = 0.0,
+    seed: int = 0,
+    random_seed: int | None = None,
+) -> pd.DataFrame:
     """y = sin(x + phase) + N(0, sd²), simulated at `n` equally spaced x from 0 to 2π.
 
     Parameters
@@ -103,8 +110,8 @@ def noisy_sine(n: int = 15, *, sd: float = 0.2, phase: float = 0.0, seed: int = 
         The number of rows.
     sd, phase : float
         The sd of the noise, and the phase in radians.
-    seed : int
-        The seed of the simulation.
+    seed, random_seed : int
+        The seed of the simulation, under our name or PyMC's.
 
     Returns
     -------
@@ -118,19 +125,20 @@ def noisy_sine(n: int = 15, *, sd: float = 0.2, phase: float = 0.0, seed: int = 
     >>> examples.noisy_sine(3, sd=0, phase=np.pi / 2)["y"].round(6).tolist()
     [1.0, -1.0, 1.0]
     """
-    x, noise = np.linspace(0, 2 * np.pi, n), np.random.default_rng(seed).normal(0, sd, n)
+    rng = np.random.default_rng(seed if random_seed is None else random_seed)
+    x, noise = np.linspace(0, 2 * np.pi, n), rng.normal(0, sd, n)
     return pd.DataFrame({"x": x, "y": np.sin(x + phase) + noise})
 
 
-def xor(n: int = 80, *, seed: int = 0) -> pd.DataFrame:
+def xor(n: int = 80, *, seed: int = 0, random_seed: int | None = None) -> pd.DataFrame:
     """P(y = 1) = 1/(1 + exp(3·x1·x2)), simulated at `n` standard normal points.
 
     Parameters
     ----------
     n : int
         The number of rows.
-    seed : int
-        The seed of the simulation.
+    seed, random_seed : int
+        The seed of the simulation, under our name or PyMC's.
 
     Returns
     -------
@@ -145,6 +153,6 @@ def xor(n: int = 80, *, seed: int = 0) -> pd.DataFrame:
     >>> print(f"{examples.xor(10_000)['y'].mean():.1f}")
     0.5
     """
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed if random_seed is None else random_seed)
     x1, x2 = rng.normal(size=(2, n))
     return pd.DataFrame({"x1": x1, "x2": x2, "y": (rng.logistic(size=n) > 3 * x1 * x2).astype(int)})

@@ -1,6 +1,7 @@
 """Time and peak memory of judging supplied draws of 100 parameters, each size in a fresh process.
 
-Also: a variance that is 0.4% too large, under the default tolerance and under a small one.
+Also: a usual fit of 500 parameters against tables, with its report; and a variance that is 0.4%
+too large, under the default tolerance and under a small one.
 
 Usage: python benchmarks/judging.py
 """
@@ -9,10 +10,12 @@ import resource
 import subprocess
 import sys
 import time
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 import bayestwin as bt
+from bayestwin.analytic.quadrature.tables import Tabulated
 
 
 def judge(draws: int) -> None:
@@ -25,6 +28,29 @@ def judge(draws: int) -> None:
     seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"4 × {draws:,}: {result.verdict}, {seconds:.1f} s ({cpu:.1f} s CPU), {peak:.2f} GB")
+
+
+def usual_fit(parameters: int = 500) -> None:
+    """The marginals are tables, as a derived twin's are, and the joint scores cost nothing."""
+    rng = np.random.default_rng(0)
+    z = np.linspace(-7, 7, 600)
+    names = [f"x[{at}]" for at in range(parameters)]
+    reference = bt.Reference(
+        marginals=dict.fromkeys(names, Tabulated(z, z, (0.0, 1.0))),
+        normal_scores=lambda values: dict(
+            zip(names, -np.moveaxis(values["x"], -1, 0), strict=True)
+        ),
+    )
+    draws, validate = {"x": rng.normal(size=(4, 1000, parameters))}, bt.validate
+    start = time.process_time()
+    result = validate(reference=reference, draws=draws)
+    judged = time.process_time()
+    with TemporaryDirectory() as folder:
+        bt.report(result, folder)
+    print(
+        f"{parameters} parameters of 4 × 1,000 draws: {result.verdict}, {judged - start:.2f} s CPU "
+        f"to judge, and {time.process_time() - judged:.2f} s for the report with its imports"
+    )
 
 
 def small_variance_error() -> None:
@@ -52,6 +78,7 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         judge(int(sys.argv[1]))
     else:
+        usual_fit()
         for size in ("10000", "100000"):
             subprocess.run([sys.executable, __file__, size], check=True)
         small_variance_error()

@@ -7,17 +7,18 @@ Usage: python benchmarks/thresholds.py [REPLICATES]
 
 import sys
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 from scipy import stats
 
 from bayestwin import analytic
+from bayestwin.analytic.quadrature.tables import Tabulated
 from bayestwin.validation.calibration.chains import EXACT_CHAINS
 from bayestwin.validation.calibration.measure import rate
+from bayestwin.validation.checks.diagnostics import check_diagnostics
 from bayestwin.validation.checks.evidence import EvidenceTest
 from bayestwin.validation.checks.posterior import PosteriorTest
-from bayestwin.validation.checks.stages import MIN_SUPPLIED_ESS, Assessment, Rule
+from bayestwin.validation.checks.stages import MIN_ESS, Assessment, Rule
 from bayestwin.validation.references.protocol import Reference, as_reference
 
 LEVELS = (0.05, 0.01, 1e-3)
@@ -41,6 +42,20 @@ def p_values_of(assessments: Iterable[Assessment]) -> list[float]:
     return [0.0 if each.impossible else each.smallest_p_value for each in judged]
 
 
+def as_supplied(reference: Reference, draws: np.ndarray) -> Assessment | None:
+    """None below an ESS of 400, where no rate of false alarms is promised."""
+    diagnostics = check_diagnostics(draws, reference.parameters, engine="", tolerance=0.3)
+    test = PosteriorTest(reference, "", 0.3, RULE, diagnostics=diagnostics)
+    return test.assess(draws) if diagnostics.ess >= MIN_ESS else None
+
+
+def table_of(size: int, rng: np.random.Generator) -> Reference:
+    columns = EXACT_CHAINS["exact, independent"](REFERENCE, 1, size, rng)[0].T
+    tables = (Tabulated.of_points(x, np.full(size, 1 / size), cells=256) for x in columns)
+    marginals = dict(zip(REFERENCE.parameters, tables, strict=True))
+    return Reference(marginals=marginals, effective_size=size)
+
+
 def false_alarms(replicates: int) -> None:
     rng = np.random.default_rng(0)
     print(f"| Source | Judged | {' | '.join(f'At {level:.1%}' for level in LEVELS)} |")
@@ -49,12 +64,19 @@ def false_alarms(replicates: int) -> None:
         draws = 1500 if "sticky" in source else 1000
         assessments = (test.assess(make(REFERENCE, 4, draws, rng)) for _ in range(replicates))
         show(f"{source}, 4 × {draws:,}", p_values_of(assessments))
-    # Supplied draws are judged at an ESS from 100 to 400 too, with wider errors.
-    test = replace(test, min_ess=MIN_SUPPLIED_ESS)
-    for source, draws in (("exact, sticky", 500), ("exact, heavy-tailed", 200)):
-        make = EXACT_CHAINS[source]
-        assessments = (test.assess(make(REFERENCE, 4, draws, rng)) for _ in range(replicates))
-        show(f"{source}, 4 × {draws:,}, supplied", p_values_of(assessments))
+    for source, make in EXACT_CHAINS.items():
+        draws = 1500 if "sticky" in source else 1000
+        fits = (make(REFERENCE, 4, draws, rng) for _ in range(replicates))
+        judged = (found for x in fits if (found := as_supplied(REFERENCE, x)))
+        show(f"{source}, 4 × {draws:,}, supplied", p_values_of(judged))
+    # Each reference is a new table, of as many draws as a weighted twin has at least.
+    assessments = (
+        as_supplied(
+            table_of(5000, rng), EXACT_CHAINS["exact, independent"](REFERENCE, 4, 5000, rng)
+        )
+        for _ in range(replicates)
+    )
+    show("exact, 4 × 5,000, against a table of 5,000", p_values_of(assessments))
     evidence = EvidenceTest(0.0, "", 0.5, RULE)
     for sd in (0.1, 0.5):
         # Unbiased on the Z scale, as SMC is.
@@ -65,14 +87,27 @@ def false_alarms(replicates: int) -> None:
 def wrong_passes(replicates: int) -> None:
     """A fault as large as the tolerance, in draws that are only just enough for a pass."""
     rng = np.random.default_rng(0)
-    test = PosteriorTest(Reference(marginals={"x": stats.norm()}), "", 0.1, RULE)
-    print("\n| Independent draws | Shift of 0.1 sd passes | Scale of 0.95 passes |")
-    for draws in (500, 1000):
+    print(
+        "\n| Independent draws | Tolerance | Passes if right | If shifted | If wide | If narrow |"
+    )
+    for name, exact, tolerance, draws in (
+        ("Normal", stats.norm(), 0.1, 500),
+        ("Normal", stats.norm(), 0.1, 1000),
+        ("Normal", stats.norm(), 0.3, 110),
+        ("Exponential", stats.expon(), 0.1, 2500),
+        ("Gamma(0.5)", stats.gamma(0.5), 0.1, 2500),
+        ("Gamma(0.5)", stats.gamma(0.5), 0.3, 500),
+        ("Cauchy", stats.cauchy(), 0.3, 500),
+    ):
+        test = PosteriorTest(Reference(marginals={"x": exact}), "", tolerance, RULE)
+        # Without an sd, the unit is half the width of the central 68% interval.
+        unit = exact.std() if np.isfinite(exact.std()) else np.ptp(exact.interval(0.6827)) / 2
         cells = []
-        for shift, scale in ((0.1, 1.0), (0.0, 0.95)):
-            faulty = (rng.normal(shift, scale, (4, draws, 1)) for _ in range(replicates))
-            cells.append(cell(sum(test.assess(x).passes for x in faulty), replicates))
-        print(f"| 4 × {draws:,} | {' | '.join(cells)} |", flush=True)
+        for shift, scale in ((0, 1), (unit, 1), (0, 1 + tolerance / 2), (0, 1 - tolerance / 2)):
+            right = (exact.rvs((4, draws, 1), random_state=rng) for _ in range(replicates))
+            passes = sum(test.assess(shift * tolerance + scale * x).passes for x in right)
+            cells.append(f"{passes / replicates:.1%}")
+        print(f"| {name}, 4 × {draws:,} | {tolerance} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

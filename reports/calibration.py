@@ -41,8 +41,7 @@ def document(result: Calibration) -> Document:
     ]
     return Document(
         "The validator’s own error rates",
-        f"On these cases each stage is tested at {result.stage_level:.2%}, and a check fails only "
-        "when two stages in a row reject.",
+        _rule(result),
         [
             *figures,
             *_tables(result),
@@ -53,7 +52,16 @@ def document(result: Calibration) -> Document:
 
 def print_calibration(result: Calibration, console: Console) -> None:
     print_tables(_tables(result), console)
-    console.print(f"\nvalidate tests each stage of these cases at {result.stage_level:.2%}.")
+    console.print(f"\n{_rule(result)}")
+
+
+def _rule(result: Calibration) -> str:
+    if result.supplied:
+        return f"Supplied draws are tested once, at {result.stage_level:.2%}."
+    return (
+        f"On these cases each stage is tested at {result.stage_level:.2%}, and a check fails only "
+        "when two stages in a row reject."
+    )
 
 
 def _tables(result: Calibration) -> list[TextTable]:

@@ -8,7 +8,7 @@ from rich.text import Text
 from bayestwin.reports import sources
 from bayestwin.reports.document import Block, Cited, Document, Items, Section
 from bayestwin.reports.tables import print_tables
-from bayestwin.reports.text import number, one_line, with_error
+from bayestwin.reports.text import bayes_factor, number, one_line, with_error
 from bayestwin.results.charts import TextTable
 from bayestwin.results.evidence import BridgeEstimate, EvidenceResult, ModelEvidence
 
@@ -18,6 +18,8 @@ _METHODS = {"derived": "derived", "smc": "SMC"}
 
 def print_evidence(result: EvidenceResult, console: Console) -> None:
     print_tables([_table(result)], console)
+    for sentence in _bayes_factors(result):
+        console.print(Text(f"\n{one_line(sentence)}"), soft_wrap=True)
     for label, texts in (("Warning", _warnings(result)), ("Note", _notes(result))):
         for text in texts:
             console.print(Text(f"\n{label}: {one_line(text)}"))
@@ -43,7 +45,7 @@ def document(result: EvidenceResult | BridgeEstimate) -> Document:
 
 def evidence_blocks(result: EvidenceResult) -> list[Block]:
     warnings = Items.of(*_warnings(result), status="warning")
-    return [_table(result), warnings, Items.of(*_notes(result))]
+    return [_table(result), Items.of(*_bayes_factors(result)), warnings, Items.of(*_notes(result))]
 
 
 def cited_methods(result: EvidenceResult) -> Cited:
@@ -102,6 +104,17 @@ def _standing(model: ModelEvidence) -> list[str]:
     else:
         probability = number(model.probability, ".2g") if model.probability else "< 1e−300"
     return [with_error(factor, se) if factor or se else "0", probability]
+
+
+def _bayes_factors(result: EvidenceResult) -> Iterator[str]:
+    """Of the model with the largest evidence against each other one."""
+    compared = [(m.log_bayes_factor, m) for m in result.models if m.log_bayes_factor is not None]
+    compared.sort(key=lambda pair: -pair[0])
+    for log, model in compared[1:]:
+        yield (
+            f"For {compared[0][1].name} against {model.name}, BF₁₀ = {bayes_factor(-log)} "
+            f"(log BF₁₀ = {with_error(-log, model.log_bayes_factor_se)})."
+        )
 
 
 def _warnings(result: EvidenceResult) -> Iterator[str]:

@@ -1,15 +1,12 @@
 """The reports of any result."""
 
-from importlib import import_module
-from types import ModuleType
-
 from bayestwin.reports import formats
 from bayestwin.reports.document import Document
-from bayestwin.reports.formats import html
 from bayestwin.reports.html import render_html
 from bayestwin.reports.junit import render_junit
 from bayestwin.reports.lectures import render_lectures
 from bayestwin.reports.markdown import render_markdown
+from bayestwin.reports.views import wording_of
 from bayestwin.results.lectures import Lectures
 from bayestwin.results.records import Result
 from bayestwin.results.shown import Shown
@@ -30,13 +27,4 @@ def render_files(result: Shown, format: str = "html") -> formats.Files:
 
 
 def document_of(result: Shown) -> Document:
-    return _wording_of(result).document(result)
-
-
-def for_notebook(result: Shown) -> str:
-    own = getattr(_wording_of(result), "for_notebook", None)
-    return own(result) if own else html.for_notebook(document_of(result))
-
-
-def _wording_of(result: Shown) -> ModuleType:
-    return import_module(f"bayestwin.reports.{result._report}")
+    return wording_of(result).document(result)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from bayestwin.reports import sources
 from bayestwin.reports.document import Cited, Document, Items, Section
 from bayestwin.reports.tables import print_tables
+from bayestwin.reports.text import bayes_factor
 from bayestwin.results.charts import Chart, Panel, Series, TextTable
 from bayestwin.results.fit import FitComparison, FitResult, ParameterSummary, TTestResult
 
@@ -102,11 +103,18 @@ def _tails(prob: float) -> tuple[str, ...]:
 
 def _tables(result: Fit) -> Iterator[TextTable]:
     if isinstance(result, FitComparison):
+        best = max(model.log_evidence for model in result.models)
         yield TextTable(
             caption=f"{result.kind}: n = {result.n:,}, {len(result.models)} models",
-            header=("model", "log evidence", "probability"),
+            header=("model", "log evidence", "probability", "BF10 of the best against it"),
             rows=tuple(
-                (_plain(m.name), f"{m.log_evidence:.6f}", _probability(m)) for m in result.models
+                (
+                    _plain(m.name),
+                    f"{m.log_evidence:.6f}",
+                    _probability(m),
+                    bayes_factor(best - m.log_evidence),
+                )
+                for m in result.models
             ),
         )
     for model in result.models if isinstance(result, FitComparison) else [result]:
@@ -130,7 +138,8 @@ def _headline(result: FitResult) -> str:
     start = f"{result.kind}: n = {result.n:,}, "
     if isinstance(result, TTestResult):
         return start + (
-            f"log BF10 = {result.log_bf10:.6f}, P(H1) = {result.p_h1:.6g}, P(H0) = "
+            f"BF10 = {bayes_factor(result.log_bf10)}, log BF10 = {result.log_bf10:.6f}, "
+            f"P(H1) = {result.p_h1:.6g}, P(H0) = "
             f"{result.p_h0:.6g}\nUnder H1, with log evidence = {result.log_evidence:.6f}:"
         )
     error = f" ± {result.log_evidence_error:.1g}" if result.log_evidence_error else ""

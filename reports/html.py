@@ -4,12 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from bayestwin.reports import overview
+from bayestwin.reports import overview, supplied
 from bayestwin.reports.figures import evidence_figure, parameter_figure
+from bayestwin.reports.formats.html import fragment
 from bayestwin.reports.matrix import build_matrix
 from bayestwin.reports.methods import methods_paragraph
 from bayestwin.reports.page import render_page
 from bayestwin.reports.svg import Image, house_style
+from bayestwin.reports.views import SHORT_ROWS
 from bayestwin.reports.wording import label
 from bayestwin.results.records import CaseResult, Check, ParameterResult, Result
 
@@ -42,10 +44,13 @@ def render_html(result: Result) -> str:
     ]
     sections = [section for _, of_case in cases for section in of_case]
     _draw(sections)
+    draws = supplied.judged_draws(result)
+    opening = supplied.document(result, draws, rows=SHORT_ROWS) if draws else None
     return render_page(
         "report.html",
         result=result,
-        tally=overview.tally(result),
+        headline=opening.headline if opening else overview.tally(result),
+        opening=opening and fragment(opening),
         tested=overview.tested(result),
         ruled_out=overview.ruled_out(result),
         findings=overview.findings(result),
@@ -66,6 +71,7 @@ def _section(case: CaseResult, check: Check, max_rows: int) -> _Section:
         for parameter in worst_first
         if parameter.density or parameter.ecdf
     ]
+    del drawings[_MAX_FIGURES_PER_CHECK:]
     if check.estimate is not None:
         drawings.insert(0, partial(evidence_figure, check, context=context))
     if len(check.parameters) <= min(max_rows, 12):

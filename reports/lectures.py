@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from bayestwin.reports import document as parts
-from bayestwin.reports.formats import html
 from bayestwin.reports.formats.figures import image
 from bayestwin.reports.methods import cited_methods, methods_paragraph
 from bayestwin.reports.overview import tally
@@ -79,8 +78,8 @@ def contents(result: Lectures) -> TextTable:
     )
 
 
-def for_notebook(result: Lectures) -> str:
-    return html.for_notebook(parts.Document("", "Two lectures, worked.", [contents(result)]))
+def brief(result: Lectures) -> parts.Document:
+    return parts.Document("", "Two lectures, worked.", [contents(result)])
 
 
 def _compared(case: CaseResult) -> Iterator[tuple[str, str, str, str]]:

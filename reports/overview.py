@@ -48,7 +48,8 @@ def worst_first(check: Check) -> list[ParameterResult]:
 def findings(result: Result) -> dict[str, list[Finding]]:
     """The checks that a reader must see, under their headings. Empty headings are left out."""
     groups: dict[str, Callable[[Check], bool]] = {
-        "What did not pass": lambda c: c.known is None and c.verdict != "pass",
+        "What did not pass": lambda c: c.known is None and c.verdict != "pass" and not _is_sound(c),
+        "No fault found, and no verdict": lambda c: c.known is None and _is_sound(c),
         "Known not to pass": is_known,
         "Unexpected passes": lambda c: c.known is not None and not is_known(c),
     }
@@ -56,6 +57,11 @@ def findings(result: Result) -> dict[str, list[Finding]]:
     pairs.sort(key=lambda pair: urgency(pair[1]))
     found = {title: [p for p in pairs if belongs(p[1])] for title, belongs in groups.items()}
     return {title: members for title, members in found.items() if members}
+
+
+def _is_sound(check: Check) -> bool:
+    """Whether the check lacks only more draws, or a reference that covers every parameter."""
+    return check.verdict == "inconclusive" and bool(check.passing_tolerance or check.unjudged)
 
 
 def tally(result: Result) -> str:
@@ -123,7 +129,7 @@ def _claim(kind: CheckKind, passed: list[Check]) -> tuple[int, str]:
             return len(bounds), (
                 f"Errors in a mean above {bound(mean)} {_BOUNDED[kind]}, "
                 f"and in a scale above {percent_bound(scale)}"
-                + f"; for {count(len(in_scores), 'parameter')}, in normal scores only"
+                + f"; for {count(len(in_scores), 'parameter')}, the scale is that of normal scores"
                 * bool(in_scores)
                 + f"; in {count(conditional, 'check')}, only for one block of parameters given the "
                 "others, and for no marginal" * bool(conditional)
@@ -135,11 +141,11 @@ def _claim(kind: CheckKind, passed: list[Check]) -> tuple[int, str]:
     return 0, ""
 
 
-def limits(result: Result) -> list[tuple[str, str]]:
+def limits(result: Result, *, with_scope: bool = True) -> list[tuple[str, str]]:
     """Each distinct scope and note once, after the cases that it applies to."""
     cases: dict[str, list[str]] = {}
     for case in result.cases:
-        for text in dict.fromkeys(filter(None, (case.scope, *case.notes))):
+        for text in dict.fromkeys(filter(None, (case.scope * with_scope, *case.notes))):
             cases.setdefault(text, []).append(case.name)
     return [
         ("every case" if 1 < len(names) == len(result.cases) else ", ".join(names), text)

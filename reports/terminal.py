@@ -5,9 +5,10 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from bayestwin.reports import overview
-from bayestwin.reports.formats.terminal import badge
+from bayestwin.reports import overview, supplied
+from bayestwin.reports.formats.terminal import badge, print_document
 from bayestwin.reports.text import amount, one_line
+from bayestwin.reports.views import SHORT_ROWS
 from bayestwin.reports.wording import accuracy, explanation, label, status
 from bayestwin.results.records import Check, Result
 
@@ -16,9 +17,14 @@ __all__ = ["print_result"]
 
 def print_result(result: Result, console: Console) -> None:
     """Print a row per check, then what did not pass, and the verdict last, where the eye rests."""
+    if draws := supplied.judged_draws(result):
+        document = supplied.document(result, draws, rows=SHORT_ROWS)
+        print_document(document, console, headline_first=True)
+        return
     console.print(_table(result))
+    notes = overview.limits(result, with_scope=False)
     sections = {
-        "Scope and notes": [Text(one_line(f"{w}: {text}")) for w, text in overview.limits(result)],
+        "Notes": [Text(one_line(f"{where}: {text}")) for where, text in notes],
         "Ruled out": [Text(claim) for claim in overview.ruled_out(result)],
     }
     for title, found in overview.findings(result).items():

@@ -5,6 +5,8 @@ import re
 from decimal import ROUND_CEILING, Context
 
 MISSING = "–"
+# 9.95 prints as 10.0, so it belongs to the next power of ten.
+_ROUNDS_UP_TO_TEN = 1 - math.log10(9.95)
 
 # What XML cannot hold, and the control characters that would steer a terminal.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -31,6 +33,14 @@ def number(value: float | None, spec: str = ".3g") -> str:
 
 def power_of_ten(exponent: int) -> str:
     return "10" + str(exponent).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+
+
+def bayes_factor(log: float) -> str:
+    """From its logarithm: three digits, and a power of ten where it is far from 1."""
+    if abs(log) < math.log(1e4):
+        return number(float(f"{math.exp(log):.3g}"), "g")
+    exponent = math.floor(log / math.log(10) + _ROUNDS_UP_TO_TEN)
+    return f"{math.exp(log - exponent * math.log(10)):.1f} × {power_of_ten(exponent)}"
 
 
 def amount(value: float | None) -> str:

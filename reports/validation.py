@@ -1,9 +1,9 @@
-"""A run of `validate` or `sbc` as a document, and as a notebook shows it."""
+"""A run of `validate` or `sbc` as a document, and in short."""
 
 from collections.abc import Iterator
 from functools import partial
 
-from bayestwin.reports import overview
+from bayestwin.reports import overview, supplied
 from bayestwin.reports.document import (
     Block,
     Code,
@@ -16,11 +16,9 @@ from bayestwin.reports.document import (
     Note,
     Section,
 )
-from bayestwin.reports.figures import describe_parameter, draw_evidence, draw_parameter
-from bayestwin.reports.matrix import build_matrix
 from bayestwin.reports.methods import cited_methods
-from bayestwin.reports.page import render_page
 from bayestwin.reports.text import amount, resolved, with_error
+from bayestwin.reports.views import SHORT_ROWS
 from bayestwin.reports.wording import accuracy, explanation, label, marked, measurements, status
 from bayestwin.results.charts import TextTable
 from bayestwin.results.records import CaseResult, Check, Result
@@ -32,18 +30,13 @@ _MAX_FIGURES = 16
 def document(result: Result) -> Document:
     drawable = [c for c in overview.all_checks(result) if any(drawings(c, ""))]
     drawn = {id(check) for check in sorted(drawable, key=overview.urgency)[:_MAX_FIGURES]}
-    findings = [
-        Section(title, [Items([_finding(check, f"{case.name}, ") for case, check in found])])
-        for title, found in overview.findings(result).items()
-    ]
+    draws = supplied.judged_draws(result)
+    top = supplied.document(result, draws) if draws else _overview(result)
     return Document(
         "Validation report",
-        overview.tally(result),
+        top.headline,
         [
-            f"Tested: {overview.tested(result)}",
-            Section("Ruled out", [Items.of(*overview.ruled_out(result))]),
-            *findings,
-            checks_table(result),
+            *top.blocks,
             *(_case(case, drawn) for case in overview.failures_first(result)),
             Section("Methods", [cited_methods(result)]),
             Section("To reproduce", [Code(result.command or ""), _provenance(result)]),
@@ -53,15 +46,24 @@ def document(result: Result) -> Document:
     )
 
 
-def for_notebook(result: Result) -> str:
-    """The verdict, the matrix and what did not pass, as HTML that takes the notebook's styles."""
-    return render_page(
-        "notebook.html",
-        verdict=result.verdict,
-        tally=overview.tally(result),
-        matrix=build_matrix(result),
-        findings=overview.findings(result),
-    )
+def brief(result: Result) -> Document:
+    if draws := supplied.judged_draws(result):
+        return supplied.document(result, draws, rows=SHORT_ROWS)
+    return _overview(result)
+
+
+def _overview(result: Result) -> Document:
+    findings = [
+        Section(title, [Items([_finding(check, f"{case.name}, ") for case, check in found])])
+        for title, found in overview.findings(result).items()
+    ]
+    blocks: list[Block] = [
+        f"Tested: {overview.tested(result)}",
+        Section("Ruled out", [Items.of(*overview.ruled_out(result))]),
+        *findings,
+        checks_table(result),
+    ]
+    return Document("", overview.tally(result), blocks, result.verdict)
 
 
 def checks_table(result: Result) -> TextTable:
@@ -86,6 +88,9 @@ def check_blocks(check: Check, context: str, *, has_figure: bool = True) -> Iter
 
 
 def drawings(check: Check, context: str) -> Iterator[Drawing]:
+    # Only a report needs Matplotlib, which is slow to import.
+    from bayestwin.reports.figures import describe_parameter, draw_evidence, draw_parameter
+
     name = f"{context}, {label(check)}"
     if check.estimate is not None:
         caption = f"{name}: the log evidence, with its 95% interval."

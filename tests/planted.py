@@ -31,7 +31,7 @@ def shrunk(draws, factor=0.95):
 
 def checks(target=None, reference=None, **options):
     """The checks of one case by their kind. Only the engines that are named run."""
-    options = {"sampler": "none", "evidence": "none", "progress": False} | options
+    options = {"sampler": "none", "evidence": "none", "progress": False, "tolerance": 0.1} | options
     (case,) = bt.validate(target, reference, **options).cases
     return {check.kind: check for check in case.checks}
 

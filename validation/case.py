@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from bayestwin.density.interface import Density
-from bayestwin.density.languages import Program, program_of
+from bayestwin.density.languages import Program, density_of, program_of
 from bayestwin.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,6 +37,17 @@ class Prediction:
 
     model: pm.Model | Callable[[], pm.Model]
     reference: Any
+
+
+class _Densities:
+    """The density of each model that a case has had. Copies of the case share them."""
+
+    def __init__(self) -> None:
+        self.made: list[tuple[object, Density]] = []
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        # What is compiled does not travel, so a worker makes its own.
+        return _Densities, ()
 
 
 @dataclass(frozen=True)
@@ -87,6 +98,21 @@ class Case:
     sampler: Sequence[Any] | None = field(default=None, kw_only=True)
     evidence: Sequence[Any] | None = field(default=None, kw_only=True)
     notes: tuple[str, ...] = field(default=(), kw_only=True)
+    _densities: _Densities = field(
+        default_factory=_Densities, kw_only=True, repr=False, compare=False
+    )
+
+    @property
+    def density(self) -> Density:
+        """The model's density. It is made once in a run, on the data that the model holds then."""
+        made = self._densities.made
+        if not any(model is self.model for model, _ in made):
+            made.append((self.model, density_of(built(self.model))))
+        return next(density for model, density in made if model is self.model)
+
+    def for_a_run(self) -> Case:
+        """A copy without the density of an earlier run, since when the data may have changed."""
+        return replace(self, _densities=_Densities())
 
 
 def built(model: Any, data: Any = None, *, needs_parameters: bool = True) -> Program:

@@ -7,16 +7,18 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
+from bayestwin.density.fits import in_model_order
+from bayestwin.density.matching import by_variable, parameters_of, to_matrix, to_values
 from bayestwin.engines.callables import divergences_of
 from bayestwin.errors import InputError
 from bayestwin.results.records import Check
+from bayestwin.results.verdict import Verdict
 from bayestwin.validation.checks.diagnostics import check_diagnostics, dependent_chains
 from bayestwin.validation.checks.draws_test import DrawsTest
 from bayestwin.validation.checks.fixed_values import wrong_value
 from bayestwin.validation.checks.independent import IndependentDraws
 from bayestwin.validation.checks.stages import Assessment, Batch
 from bayestwin.validation.draws_files import to_netcdf
-from bayestwin.validation.matching import by_variable, parameters_of, to_matrix, to_values
 from bayestwin.validation.references.columns import columns_of
 from bayestwin.validation.references.distribution import Distribution
 from bayestwin.validation.references.protocol import Reference
@@ -27,25 +29,21 @@ _NEARLY_CERTAIN = 0.98
 
 @dataclass(frozen=True)
 class Fit:
-    """Draws, and the same as an array (chain, draw, parameter) in the reference's terms."""
+    """Draws, and the same as an array (chain, draw, parameter) in the reference's terms.
+
+    The variables that are `left_out` are not judged.
+    """
 
     tree: xr.DataTree
     reference: Reference | None
     mapping: Mapping[str, str]
     seconds: float | None = None
+    left_out: frozenset[str] = frozenset()
 
     @cached_property
     def posterior(self) -> xr.Dataset:
-        """With axes in the model's order, which the labels of a square matrix may not show."""
-        draws = self.tree["posterior"].to_dataset()
         dims = self.reference.dims if self.reference else {}
-        return draws.assign(
-            {
-                name: array.transpose(..., *own)
-                for name, array in draws.data_vars.items()
-                if len(own := dims.get(str(name), ())) > 1 and set(own) <= set(array.dims)
-            }
-        )
+        return in_model_order(self.tree["posterior"].to_dataset(), dims)
 
     @cached_property
     def lacking(self) -> list[str]:
@@ -55,22 +53,30 @@ class Fit:
         # Names match in any case, but the draws of sigma are not those of Sigma beside it.
         unclaimed = held - by_variable(self.reference.entries if self.reference else ()).keys()
         loosely = {name.lower() for name in unclaimed}
-        return [name for name in optional if name not in held and name.lower() not in loosely]
+        wanted = (name for name in optional if name not in self.left_out)
+        return [name for name in wanted if name not in held and name.lower() not in loosely]
 
     @cached_property
     def judged(self) -> Reference | None:
-        """The reference, without what the draws may lack and do."""
-        reference = self.reference
-        return reference.without(self.lacking) if reference and self.lacking else reference
+        """The reference, without what is left out, and what the draws may lack and do."""
+        return self._narrowed(self.reference) if self.reference else None
 
     @cached_property
     def parameters(self) -> list[str]:
-        return list((self.judged and self.judged.parameters) or self._entries)
+        known = (self.judged and self.judged.parameters) or self._entries
+        return [name for name in known if name.partition("[")[0] not in self.left_out]
+
+    @cached_property
+    def scored(self) -> list[str]:
+        """What the reference has conditional scores of."""
+        scores = self.reference and self.reference.conditional_scores
+        with np.errstate(all="ignore"):
+            return list(scores(self._variables(slice(2)))) if scores else []
 
     @cached_property
     def matrix(self) -> np.ndarray:
         entries = self.judged.entries if self.judged else ()
-        matrix = columns_of(self.posterior, self.parameters, entries, self.mapping)
+        matrix = columns_of(self.posterior, self.parameters, entries, self._own_mapping)
         if not matrix.size:
             raise InputError("there are no draws")
         if len(bad := np.argwhere(~np.isfinite(matrix))):
@@ -82,19 +88,20 @@ class Fit:
         return matrix
 
     def assessed(self, test: DrawsTest) -> Assessment:
-        if self.judged and (wrong := wrong_value(self.posterior, self.judged, self.mapping)):
+        judged, mapping = self.judged, self._own_mapping
+        if judged and (wrong := wrong_value(self.posterior, judged, mapping, self.left_out)):
             return test.impossible(wrong)
         if self._independent:
             test = replace(test, measure=self._independent.precision)
         warning = None if test.particles or self._independent else self.dependence
-        if self.judged and self.lacking:
-            test = replace(test, reference=self.judged)
+        # A reference that is run afresh at each stage is not the case's own.
+        own = judged if test.reference is self.reference else None
+        test = replace(test, reference=own or self._narrowed(test.reference))
         return test.assess(self.matrix, warning=warning, variables=self._variables)
 
     @cached_property
     def dependence(self) -> str | None:
-        found = dependent_chains(*self._moving)
-        return found[1] if found else None
+        return self._dependent[1] if self._dependent else None
 
     def batch(self, seed: int | None) -> Batch:
         return Batch(self, seed, *self.matrix.shape[:2])
@@ -114,10 +121,8 @@ class Fit:
 
     def to_keep(self) -> bytes:
         groups = {"posterior": self.posterior.drop_attrs()}
-        if divergences_of(self.tree) is not None:
-            groups["sample_stats"] = (
-                self.tree["sample_stats"].to_dataset()[["diverging"]].drop_attrs()
-            )
+        if (diverging := divergences_of(self.tree)) is not None:
+            groups["sample_stats"] = xr.Dataset({"diverging": (("chain", "draw"), diverging)})
         return to_netcdf(xr.DataTree.from_dict(groups))
 
     @cached_property
@@ -125,15 +130,33 @@ class Fit:
         """If the fit says so of its draws. Sets of them that share a seed are not."""
         if not self.tree.attrs.get("independent"):
             return None
-        found = dependent_chains(*self._moving)
-        return None if found and found[0] == "fail" else IndependentDraws.of(self.matrix)
+        is_copied = self._dependent and self._dependent[0] == "fail"
+        return None if is_copied else IndependentDraws.of(self.matrix)
+
+    @cached_property
+    def _dependent(self) -> tuple[Verdict, str] | None:
+        return dependent_chains(*self._moving)
+
+    def _narrowed(self, reference: Reference) -> Reference:
+        omitted = self.left_out.union(self.lacking)
+        return reference.without(omitted) if omitted else reference
+
+    @cached_property
+    def _own_mapping(self) -> dict[str, str]:
+        kept = (key for key in self.mapping if key.partition("[")[0] not in self.left_out)
+        return {key: self.mapping[key] for key in kept}
 
     @cached_property
     def _entries(self) -> list[str]:
-        return list((self.judged and self.judged.entries) or parameters_of(self.posterior))
+        """Those that are left out too, since conditional scores are given all of them."""
+        known = (self.reference and self.reference.entries) or parameters_of(self.posterior)
+        stems = ((name, name.partition("[")[0]) for name in known)
+        return [name for name, stem in stems if stem not in self.lacking and stem[-2:] != "__"]
 
     def _variables(self, at: slice) -> dict[str, np.ndarray]:
-        matrix = to_matrix(self.posterior.isel(draw=at), self._entries, self.mapping, in_order=True)
+        own = {*self._entries, *by_variable(self._entries)}
+        mapping = {key: text for key, text in self.mapping.items() if key in own}
+        matrix = to_matrix(self.posterior.isel(draw=at), self._entries, mapping, in_order=True)
         return to_values(matrix, self._entries)
 
     @cached_property
@@ -150,4 +173,5 @@ class Fit:
         if reference and reference.marginals:
             pmf = Distribution.of(reference.marginals[self.parameters[column]]).pmf
             return bool(pmf and pmf(x[np.ptp(x, axis=1) == 0, 0]).min() > _NEARLY_CERTAIN)
-        return bool(reference and self.parameters[column] in reference.constants)
+        # Without a reference, one value in all chains is taken for a correlation's diagonal.
+        return self.parameters[column] in reference.constants if reference else not np.ptp(x)

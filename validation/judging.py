@@ -13,29 +13,29 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
-from bayestwin.density.languages import density_of
+from bayestwin.density.fits import names_in
+from bayestwin.density.matching import to_matrix
 from bayestwin.engines.base import Engine
 from bayestwin.errors import InputError, describe_error
 from bayestwin.execution.seeds import derive_seed
-from bayestwin.results.records import Check, CheckKind
+from bayestwin.results.records import SUPPLIED, Check, CheckKind
+from bayestwin.results.verdict import Verdict
+from bayestwin.validation import extent
 from bayestwin.validation.case import Case, built
-from bayestwin.validation.checks.blame import SUPPLIED
-from bayestwin.validation.checks.draws_test import DrawsTest
 from bayestwin.validation.checks.estimated import SummariesTest, TwoSampleTest
 from bayestwin.validation.checks.evidence import EvidenceTest
 from bayestwin.validation.checks.posterior import ConditionalTest, PosteriorTest
 from bayestwin.validation.checks.stages import (
-    MIN_ESS,
-    MIN_SUPPLIED_ESS,
     Assessment,
     Batch,
     Rule,
     judge_in_stages,
     judge_once,
 )
+from bayestwin.validation.checks.wording import listed
 from bayestwin.validation.fit import Fit
-from bayestwin.validation.matching import to_matrix
-from bayestwin.validation.references.protocol import Part, Reference
+from bayestwin.validation.model_density import MappedDensity
+from bayestwin.validation.references.protocol import Declined, Part, Reference
 from bayestwin.validation.settings import Settings
 
 # At least this many predictions per squared tolerance: ten times what a pass takes.
@@ -72,13 +72,15 @@ def evidence_kinds(reference: Reference | None, engine: Engine) -> list[CheckKin
     return possible(reference, "evidence") + possible(reference, "posterior") * engine.has_particles
 
 
+def fit_of(case: Case, tree: xr.DataTree, settings: Settings, seconds: float | None = None) -> Fit:
+    left_out = extent.left_out(case, settings.var_names, names_in(tree["posterior"].to_dataset()))
+    return Fit(tree, case.reference, case.mapping, seconds, left_out)
+
+
 def judge_identity(case: Case, settings: Settings) -> Outcome:
     from bayestwin.validation.checks.identity import check_identity
-    from bayestwin.validation.model_density import MappedDensity
 
-    density = MappedDensity(
-        density_of(built(case.model)), list(case.reference.marginals), case.mapping
-    )
+    density = MappedDensity(case.density, list(case.reference.marginals), case.mapping)
     seed = derive_seed(settings.seed, case.name, "identity")
     return Outcome((check_identity(density, case.reference, seed=seed),))
 
@@ -95,11 +97,14 @@ def judge_sampler(case: Case, engine: Engine, settings: Settings, false_alarm: f
         tree = sample(draws=size, chains=settings.chains, seed=seed)
         seconds = time.process_time() - start
         tests.begin(stage)
-        return Fit(tree, case.reference, case.mapping, seconds).batch(seed)
+        return fit_of(case, tree, settings, seconds).batch(seed)
 
     parameters = len(case.reference.parameters or case.reference.entries) if case.reference else 0
     affordable = max(_MOST_NUMBERS // (settings.chains * max(parameters, 1)), settings.samples)
-    judges = {"posterior": tests.chains, "predictive": tests.predictions}
+    judges: dict[CheckKind, Callable[[Batch], Assessment]] = {
+        "posterior": lambda batch: tests.posterior(batch.content),
+        "predictive": tests.predictions,
+    }
     checks, last = judge_in_stages(
         draw,
         [judges[kind] for kind in possible(case.reference, "posterior", "predictive")],
@@ -107,6 +112,7 @@ def judge_sampler(case: Case, engine: Engine, settings: Settings, false_alarm: f
         max_size=min(settings.max_samples, affordable),
     )
     fit: Fit = last.content
+    checks = [_covering(check, case, fit, settings) for check in checks]
     return Outcome((fit.diagnostics(engine.name, settings.tolerance), *checks), fit.to_keep())
 
 
@@ -120,37 +126,34 @@ def judge_evidence(case: Case, engine: Engine, settings: Settings, false_alarm: 
         tests.begin(stage)
         return Batch(estimate(runs=size, seed=seed), seed, size, settings.particles)
 
-    def fit_of(batch: Batch) -> Fit:
-        return Fit(
-            xr.DataTree.from_dict({"posterior": batch.content.particles}),
-            case.reference,
-            case.mapping,
-        )
+    def particles_of(batch: Batch) -> Fit:
+        return fit_of(case, xr.DataTree.from_dict({"posterior": batch.content.particles}), settings)
 
     def evidence(batch: Batch) -> Assessment:
-        return tests.evidence_test().assess(batch.content.log_evidence)
+        return tests.evidence(lambda test: test.assess(batch.content.log_evidence))
 
     def particles(batch: Batch) -> Assessment:
-        return fit_of(batch).assessed(tests.posterior_test(particles=True))
+        return tests.posterior(particles_of(batch), particles=True)
 
     judges = {"evidence": evidence, "posterior": particles}
     kinds = evidence_kinds(case.reference, engine)
     checks, last = judge_in_stages(
         draw, [judges[kind] for kind in kinds], size=settings.runs, max_size=settings.max_runs
     )
-    return Outcome(tuple(checks), fit_of(last).to_keep() if engine.has_particles else None)
+    if not engine.has_particles:
+        return Outcome(tuple(checks))
+    fit = particles_of(last)
+    return Outcome(tuple(_covering(check, case, fit, settings) for check in checks), fit.to_keep())
 
 
-def judge_supplied_draws(
-    case: Case, draws: xr.DataTree, settings: Settings, false_alarm: float
-) -> Outcome:
-    fit = Fit(draws, case.reference, case.mapping)
+def judge_supplied_draws(case: Case, fit: Fit, settings: Settings, false_alarm: float) -> Outcome:
     try:
         batch = fit.batch(None)
     except FloatingPointError as error:
         raise InputError(f"among the draws, {error}") from error
-    check = judge_once(_Tests(case, None, settings, false_alarm).chains(batch), batch)
     diagnostics = fit.diagnostics(SUPPLIED, settings.tolerance)
+    found = _Tests(case, None, settings, false_alarm).posterior(fit, diagnostics=diagnostics)
+    check = _covering(judge_once(found, batch), case, fit, settings)
     if check.passing_tolerance and diagnostics.verdict != "pass":
         caveat = "At any tolerance, the case passes only once its diagnostics do"
         check = replace(check, message=f"{check.message}. {caveat}")
@@ -160,8 +163,26 @@ def judge_supplied_draws(
 def judge_supplied_evidence(
     case: Case, log_evidence: Sequence[float], settings: Settings, false_alarm: float
 ) -> Outcome:
-    test = _Tests(case, None, settings, false_alarm).evidence_test()
-    return Outcome((judge_once(test.assess_supplied(*log_evidence), Batch(None, None, 1, 1)),))
+    tests = _Tests(case, None, settings, false_alarm)
+    found = tests.evidence(lambda test: test.assess_supplied(*log_evidence))
+    return Outcome((judge_once(found, Batch(None, None, 1, 1)),))
+
+
+def _covering(check: Check, case: Case, fit: Fit, settings: Settings) -> Check:
+    """A pass covers every free parameter, unless the user chose fewer."""
+    if check.kind != "posterior" or not check.parameters:
+        return check
+    if not (names := extent.unjudged(case, fit, settings.var_names)):
+        return check
+    check = replace(check, unjudged=tuple(names), passing_tolerance=None)
+    if check.verdict == "fail":
+        return check
+    message = (
+        f"{listed(names, ', ')} could not be judged, as the reference does not cover "
+        f"{'it' if len(names) == 1 else 'them'}; choose the others with `var_names` for a verdict "
+        f"on those alone. For the others: {check.message}"
+    )
+    return replace(check, verdict="inconclusive", message=message)
 
 
 class _Tests:
@@ -178,9 +199,17 @@ class _Tests:
         self._stage = stage
         self._fresh: Reference | None = None
 
-    def chains(self, batch: Batch) -> Assessment:
-        fit: Fit = batch.content
-        return fit.assessed(self.posterior_test())
+    def posterior(
+        self, fit: Fit, *, particles: bool = False, diagnostics: Check | None = None
+    ) -> Assessment:
+        try:
+            reference = self._reference
+        except Declined as reason:
+            return self._without_reference("posterior", reason)
+        test = next(test for test in _POSTERIOR_TESTS if test.needs in reference.parts)
+        rule = self._rule(test.needs in ("draws", "summaries") or bool(reference.effective_size))
+        tolerance = self._settings.tolerance
+        return fit.assessed(test(reference, self._name, tolerance, rule, particles, diagnostics))
 
     def predictions(self, batch: Batch) -> Assessment:
         from bayestwin.density.pymc.predictive import predict
@@ -200,19 +229,15 @@ class _Tests:
             return test.broken(describe_error(error))
         return test.assess(matrix, seed=seed, warning=fit.dependence)
 
-    def posterior_test(self, *, particles: bool = False) -> DrawsTest:
-        reference = self._reference
-        test = next(test for test in _POSTERIOR_TESTS if test.needs in reference.parts)
-        rule = self._rule(test.needs in ("draws", "summaries") or bool(reference.effective_size))
-        min_ess = MIN_ESS if self._engine else MIN_SUPPLIED_ESS
-        return test(reference, self._name, self._settings.tolerance, rule, particles, min_ess)
-
-    def evidence_test(self) -> EvidenceTest:
-        reference = self._reference
+    def evidence(self, assess: Callable[[EvidenceTest], Assessment]) -> Assessment:
+        try:
+            reference = self._reference
+        except Declined as reason:
+            return self._without_reference("evidence", reason)
         assert reference.log_evidence is not None
         # The runs whose draws these are also gave the evidence.
         runs = reference.draws if reference.draws and len(reference.draws.runs) else None
-        return EvidenceTest(
+        test = EvidenceTest(
             float(reference.log_evidence),
             self._name,
             self._settings.evidence_tolerance,
@@ -222,6 +247,14 @@ class _Tests:
             len(runs.runs) - 1 if runs else np.inf,
             runs.warning if runs else None,
         )
+        return assess(test)
+
+    def _without_reference(self, kind: CheckKind, reason: Declined) -> Assessment:
+        def describe(found: Assessment, verdict: Verdict) -> Check:
+            return Check(kind=kind, engine=self._name, verdict=verdict, message=str(reason))
+
+        rule = Rule.single(self._false_alarm)
+        return Assessment([], rule, {}, describe, warning=str(reason), is_last=True)
 
     def _rule(self, is_estimate: bool) -> Rule:
         if self._engine is None:
@@ -232,11 +265,17 @@ class _Tests:
 
     @property
     def _reference(self) -> Reference:
+        if self._case.reference is None:
+            raise Declined(f"there is no reference to judge by. {' '.join(self._case.notes)}")
         if self._fresh is None and self._case.reference.rerun:
             task = self._settings.seed, self._case.name, self._name, self._stage
-            self._fresh = self._rerun(self._stage, derive_seed(*task, "reference"))
+            try:
+                self._fresh = self._rerun(self._stage, derive_seed(*task, "reference"))
+            except Exception as error:
+                cause = describe_error(error)
+                raise Declined(f"the engine that is the reference broke ({cause})") from error
         return self._fresh or self._case.reference
 
     @cached_property
     def _rerun(self) -> Callable[[int, int], Reference]:
-        return self._case.reference.rerun.against(self._engine, built(self._case.model))
+        return self._case.reference.rerun.against(self._engine, self._case)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayestwin.density.differences import VolumeChange
 from bayestwin.density.interface import Density, Values
-from bayestwin.validation.matching import Variable, select
+from bayestwin.density.matching import Variable, select
 
 _IMAGINARY_STEP, _REAL_STEP = 1e-20, 1e-6
 

@@ -8,17 +8,15 @@ from functools import cached_property, partial
 from typing import Any
 
 from bayestwin.density.interface import Density
-from bayestwin.density.languages import density_of
 from bayestwin.engines.base import Engine
 from bayestwin.engines.choice import Engines, evidence_engines_from, samplers_from
 from bayestwin.errors import InputError
 from bayestwin.execution.workers import Crash, Task
-from bayestwin.results.records import CaseResult, Check, CheckKind
+from bayestwin.results.records import NO_REFERENCE, SUPPLIED, CaseResult, Check, CheckKind
 from bayestwin.results.verdict import worst
-from bayestwin.validation import judging
-from bayestwin.validation.case import Case, built
-from bayestwin.validation.checks.blame import SUPPLIED, with_blame
-from bayestwin.validation.fit import Fit
+from bayestwin.validation import extent, judging
+from bayestwin.validation.case import Case
+from bayestwin.validation.checks.blame import with_blame
 from bayestwin.validation.references.given import reference_of
 from bayestwin.validation.references.protocol import Reference
 from bayestwin.validation.references.scope import scope_of
@@ -86,7 +84,7 @@ class CasePlan:
         """`false_alarm` is each test's share of the budget."""
         case, calls = replace(self.case, reference=self.reference), {}
         if self.draws is not None:
-            case = replace(case, mapping=mapping_for_model(case))
+            case = replace(case, mapping=extent.mapping_for_model(case))
         if self._has_identity:
             calls["identity", ""] = partial(judging.judge_identity, case, settings)
         for engine in self.samplers:
@@ -115,14 +113,12 @@ class CasePlan:
         case = replace(self.case, reference=self.reference)
         checks: list[Check] = []
         if self.draws is not None:
-            if not judging.possible(self.reference, "posterior"):
-                why = "" if self.reference else f". {' '.join(case.notes)}"
-                raise InputError(
-                    f"{case.name}: the reference has no marginals to judge draws by{why}"
-                )
-            checks += judging.judge_supplied_draws(case, self.draws, settings, false_alarm).checks
+            if self.reference and not judging.possible(self.reference, "posterior"):
+                raise InputError(f"{case.name}: the reference has no marginals to judge draws by")
+            fit = judging.fit_of(case, self.draws, settings)
+            checks += judging.judge_supplied_draws(case, fit, settings, false_alarm).checks
         if self.log_evidence is not None:
-            if not judging.possible(self.reference, "evidence"):
+            if self.reference and not judging.possible(self.reference, "evidence"):
                 raise InputError(f"{case.name}: the reference has no log evidence to compare with")
             estimate = self.log_evidence
             checks += judging.judge_supplied_evidence(case, estimate, settings, false_alarm).checks
@@ -134,14 +130,14 @@ class CasePlan:
         kind = next((kind for kind in kinds if kind != "diagnostics"), kinds[0])
         return (Check(kind=kind, engine=engine or None, verdict="error", message=crash.message),)
 
-    def result(self, checks: Sequence[Check]) -> CaseResult:
+    def result(self, checks: Sequence[Check], settings: Settings) -> CaseResult:
         case, reference = self.case, None if self.case.reference is None else self.reference
         blamed = with_blame(checks, reference.blame if reference else None)
         checks = [replace(c, known=_known(case.known, c)) for c in blamed]
         counted = [check for check in checks if check.known is None or check.verdict == "pass"]
         verdicts = [check.verdict for check in counted] or ["pass"] * bool(checks)
         of_draws = () if self.draws is None else self.draws.attrs.get("notes", ())
-        notes = [*case.notes, *of_draws, *self._left_out(), *_on_known(case.known, checks)]
+        notes = [*case.notes, *of_draws, *self._left_out(settings), *_on_known(case.known, checks)]
         judged = {check.engine for check in checks if check.kind != "diagnostics"}
         if unjudged := [e.name for e in self.samplers if e.name not in judged]:
             notes.append(f"Only diagnostics ran for {', '.join(unjudged)}; they prove nothing.")
@@ -154,8 +150,9 @@ class CasePlan:
             ),
             title=case.title,
             math=tuple(reference.math) if reference else (),
-            reference=reference.description if reference else "None",
+            reference=reference.description if reference else NO_REFERENCE,
             scope=scope_of(reference),
+            exact=bool(reference and reference.marginals),
             notes=tuple(notes),
         )
 
@@ -171,31 +168,34 @@ class CasePlan:
         engine = next(engine for engine in self.evidence if engine.name == name)
         return judging.evidence_kinds(self.reference, engine)
 
-    def _left_out(self) -> list[str]:
-        kinds = judging.possible(self.reference, "evidence", "posterior")
-        identity = "identity check, which needs a model and a reference density"
-        if self.reference and self.reference.blame == "engine":
-            identity = "identity check, as the reference is computed from the model itself"
+    def _left_out(self, settings: Settings) -> list[str]:
+        """What a reader may have expected, and did not get."""
+        if not (reference := self.reference):
+            return []
+        kinds = judging.possible(reference, "evidence", "posterior")
+        # An identity between the model and a reference that is computed from it could not fail.
         missing = {
-            identity: not self._has_identity,
+            "identity check, which needs a model and a reference density": not (
+                self._has_identity or reference.blame
+            ),
             "posterior check, as the reference has no marginals": "posterior" not in kinds,
             "evidence check, as the reference has no evidence": "evidence" not in kinds,
         }
         notes = [f"There is no {check}." for check, is_missing in missing.items() if is_missing]
-        fit = None if self.draws is None else Fit(self.draws, self.reference, self.case.mapping)
-        if fit and fit.lacking:
-            notes.append(
-                f"The draws lack {', '.join(fit.lacking)}. These follow from the parameters, and "
-                "were not judged."
-            )
-        return notes
+        if not (self.samplers or self.evidence):
+            notes = []
+        if not self.samplers and self.draws is None:
+            return notes
+        case = replace(self.case, reference=reference)
+        fit = None if self.draws is None else judging.fit_of(case, self.draws, settings)
+        return notes + extent.notes_on(case, fit, settings.var_names)
 
 
 def default_sampler(case: Case) -> str:
     """Where nutpie has no gradient, PyMC picks other steps. Twins are not built to be asked."""
     if isinstance(case.model, Twin):
         return "nutpie"
-    density = density_of(built(case.model))
+    density = case.density
     suits_nutpie = not density.discrete and density.has("gradient")
     return _OWN_SAMPLERS.get(density.language, "nutpie" if suits_nutpie else "pymc")
 
@@ -205,22 +205,7 @@ def _why_no_evidence(case: Case, reference: Reference | None) -> str | None:
     has_one = reference and reference.log_evidence is not None
     if case.model is None or (has_one and not isinstance(case.model, Density)):
         return None
-    from bayestwin.validation.references.own_density import why_no_evidence
-
-    return why_no_evidence(built(case.model))
-
-
-def mapping_for_model(case: Case) -> dict[str, str]:
-    """Beside supplied draws a mapping is theirs, but for names that the model lacks too."""
-    if case.model is None or isinstance(case.model, Twin):
-        return {}
-    density = density_of(built(case.model))
-    own = {variable.name for variable in (*density.parameters, *density.derived)}
-    return {
-        name: expression
-        for name, expression in case.mapping.items()
-        if name == expression or name.partition("[")[0] not in own
-    }
+    return case.density.why_not("constants")
 
 
 def _known(known: Mapping[str, str], check: Check) -> str | None:

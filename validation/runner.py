@@ -9,12 +9,14 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from bayestwin.density.selection import chosen_variables
 from bayestwin.errors import InputError
 from bayestwin.execution.journal import Journal
+from bayestwin.execution.progress import Progress
 from bayestwin.execution.session import Session
 from bayestwin.execution.state import quietly
 from bayestwin.execution.versions import versions
-from bayestwin.execution.workers import Crash, Task
+from bayestwin.execution.workers import Crash, Task, Workers
 from bayestwin.results.records import CaseResult, Check, Result, RunSettings
 from bayestwin.results.verdict import worst
 from bayestwin.validation.case import Case, Prediction
@@ -33,28 +35,40 @@ def run(plans: Sequence[CasePlan], settings: Settings, session: Session) -> Resu
     samplers = tuple(dict.fromkeys(engine.name for plan in plans for engine in plan.samplers))
     evidence = tuple(dict.fromkeys(engine.name for plan in plans for engine in plan.evidence))
     settings.refuse_unused_options(samplers, evidence)
+    for plan in plans if settings.var_names else ():
+        if plan.case.reference is None and plan.case.model is not None:
+            # A name that the model lacks is refused before the search for a reference.
+            chosen_variables(plan.case.density, settings.var_names)
     data = {plan.case.name: data_hash(plan.case.model) for plan in plans}
+    workers = session.workers
+    if not (samplers or evidence):
+        # A worker would take longer to start than the little that there is to do.
+        workers = replace(workers, jobs=1)
+    # Without engines there is nothing to resume, and a fingerprint would build the model again.
+    kept = out if samplers or evidence or session.resume else None
     journal = Journal(
-        out, _fingerprint(plans, data, settings) if out else {}, resume=session.resume
+        kept, _fingerprint(plans, data, settings) if kept else {}, resume=session.resume
     )
 
-    by_name, early = _with_references(plans, settings, session)
+    by_name = _with_references(plans, settings, workers, progress)
     sampled = sum(plan.tests for plan in by_name.values())
     supplied = sum(plan.supplied_tests for plan in by_name.values())
     budget = settings.supplied_false_alarm if supplied and not sampled else settings.false_alarm
     share = budget / max(sampled + supplied, 1)
-    for name, plan in by_name.items():
-        with quietly():
-            early[name] = early[name] or plan.judge_supplied(settings, share)
+    with quietly():
+        early = {name: plan.judge_supplied(settings, share) for name, plan in by_name.items()}
     tasks = [task for plan in by_name.values() for task in plan.tasks(settings, share)]
-    if not tasks and not any(early.values()):
+    lacks_reference = any(
+        plan.case.reference is None and plan.evidence for plan in by_name.values()
+    )
+    if not (tasks or any(early.values()) or lacks_reference):
         raise InputError("there is nothing to check: no engine, no draws and no identity")
 
     done: dict[tuple[str, ...], tuple[Check, ...]] = {}
     if tasks:
         progress(f"Tasks: {len(tasks)}. Compiling takes most of the time.")
     in_order = sorted(tasks, key=lambda task: by_name[task.key[0]].turn_of(task))
-    finished = journal.run(session.workers, in_order, tuple[Check, ...], partial(_settle, out))
+    finished = journal.run(workers, in_order, tuple[Check, ...], partial(_settle, out))
     for task, found in finished:
         name, role, engine = task.key
         done[task.key] = by_name[name].checks_of(task, found) if isinstance(found, Crash) else found
@@ -64,7 +78,7 @@ def run(plans: Sequence[CasePlan], settings: Settings, session: Session) -> Resu
     cases = []
     for name, plan in by_name.items():
         checks = [check for task in tasks if task.key[0] == name for check in done[task.key]]
-        cases.append(replace(plan.result(checks + early[name]), data_hash=data[name]))
+        cases.append(replace(plan.result(checks + early[name], settings), data_hash=data[name]))
     used = settings.record(samplers=samplers, evidence=evidence, false_alarm=budget)
     return result_of(cases, used, session.command, start)
 
@@ -97,26 +111,24 @@ def _fingerprint(
 
 
 def _with_references(
-    plans: Sequence[CasePlan], settings: Settings, session: Session
-) -> tuple[dict[str, CasePlan], dict[str, list[Check]]]:
-    """The plans, each with the best reference to be had, and the errors met on the way."""
+    plans: Sequence[CasePlan], settings: Settings, workers: Workers, progress: Progress
+) -> dict[str, CasePlan]:
+    """The plans, each with the best reference to be had, or with a note on why there is none."""
     by_name = {plan.case.name: plan for plan in plans}
-    errors: dict[str, list[Check]] = {name: [] for name in by_name}
     lacking = [p.case for p in plans if p.case.reference is None and p.case.model is not None]
     if not lacking:
-        return by_name, errors
+        return by_name
     from bayestwin.validation.references.search import with_reference
 
-    session.progress(f"Looking for a reference: {', '.join(case.name for case in lacking)}")
+    progress(f"Looking for a reference: {', '.join(case.name for case in lacking)}")
     tasks = [Task((case.name,), partial(with_reference, case, settings)) for case in lacking]
-    for task, found in session.workers.run(tasks):
-        (name,) = task.key
+    for task, found in workers.run(tasks):
+        plan = by_name[task.key[0]]
         if isinstance(found, Crash):
-            message = f"the search for a reference broke: {found.message}"
-            errors[name] = [Check(kind="posterior", engine=None, verdict="error", message=message)]
-        else:
-            by_name[name] = replace(by_name[name], case=found)
-    return by_name, errors
+            note = f"The search for a reference broke: {found.message}."
+            found = replace(plan.case, notes=(*plan.case.notes, note))
+        by_name[plan.case.name] = replace(plan, case=found)
+    return by_name
 
 
 def _settle(out: Path | None, task: Task, outcome: Outcome) -> tuple[Check, ...]:

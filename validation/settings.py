@@ -17,6 +17,9 @@ from bayestwin.validation.checks.stages import SUPPLIED_FALSE_ALARM
 # Chains times draws. A model of ten parameters then holds 4 GB.
 MAX_DRAWS = 50_000_000
 MAX_PARTICLES = 1_000_000
+# The default tolerance of a run that samples nothing. Draws with an effective size of 400, the
+# least that clean diagnostics allow, can meet it. Stan's own regression tests allow 0.25 to 0.3.
+SUPPLIED_TOLERANCE = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)

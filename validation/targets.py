@@ -54,7 +54,7 @@ def cases_from(
     return [
         with_given_reference(
             replace(
-                case,
+                case.for_a_run(),
                 reference=case.reference if reference is None else reference,
                 mapping={**case.mapping, **(mapping or {})},
             )

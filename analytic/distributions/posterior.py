@@ -77,14 +77,22 @@ class Posterior(ABC):
         """
 
     def sample(
-        self, draws: int = 1000, *, chains: int = 4, seed: int | np.random.Generator | None = None
+        self,
+        draws: int = 1000,
+        *,
+        chains: int = 4,
+        seed: int | np.random.Generator | None = None,
+        random_seed: int | np.random.Generator | None = None,
     ) -> xr.DataTree:
         """θ ~ p(θ | D): independent draws, laid out as a sampler's so that ArviZ opens them."""
         import xarray as xr
 
         if draws < 1 or chains < 1:
             raise InputError(f"draws and chains must be at least 1, not {draws} and {chains}")
-        arrays = self._draw(np.random.default_rng(seed), (chains, draws))
+        if seed is not None and random_seed is not None:
+            raise InputError("`random_seed` is PyMC's name for `seed`; give only one of them")
+        rng = np.random.default_rng(seed if random_seed is None else random_seed)
+        arrays = self._draw(rng, (chains, draws))
         dims = ("chain", "draw", *self._coords)
         posterior = xr.Dataset(
             {name: (dims[: array.ndim], array) for name, array in arrays.items()},

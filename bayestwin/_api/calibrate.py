@@ -20,10 +20,12 @@ from bayestwin.validation.calibration.measure import detection, false_alarms
 from bayestwin.validation.calibration.trials import Trials, calibrated_case
 from bayestwin.validation.checks.stages import Rule
 from bayestwin.validation.plan import CasePlan
-from bayestwin.validation.settings import Settings
+from bayestwin.validation.settings import SUPPLIED_TOLERANCE, Settings
 from bayestwin.validation.targets import KIND_OPTIONS, cases_from
 
 FAULT_SIZES = (0.25, 0.5, 1.0)
+# The default of PyMC and of Stan.
+_USUAL_DRAWS = 1000
 
 
 @verb(also=KIND_OPTIONS)
@@ -36,7 +38,8 @@ def calibrate(
     replicates: int = 20,
     fault_replicates: int | None = None,
     fault_sizes: Sequence[float] = FAULT_SIZES,
-    tolerance: float = 0.1,
+    supplied: bool = False,
+    tolerance: float | None = None,
     seed: int = 0,
     samples: int | None = None,
     max_samples: int | None = None,
@@ -64,8 +67,11 @@ def calibrate(
         Trials of each fault on each case. The default is ``replicates``.
     fault_sizes : sequence of float
         The sizes of the planted faults, as multiples of the tolerance.
-    tolerance : float
-        The error in a mean that a pass rules out, in posterior sds.
+    supplied : bool
+        Judge each fit once, as ``validate(draws=...)`` does. A fit then has 1,000 draws per chain
+        unless ``samples`` says otherwise.
+    tolerance : float, optional
+        The error in a mean that a pass rules out, in posterior sds: 0.1, or 0.3 if ``supplied``.
     seed : int
         The seed from which all others derive.
     samples, max_samples : int, optional
@@ -108,7 +114,11 @@ def calibrate(
     >>> len(found.detection)  # A shift and a change of scale.
     2
     """
+    if supplied:
+        tolerance = SUPPLIED_TOLERANCE if tolerance is None else tolerance
+        samples = _USUAL_DRAWS if samples is None else samples
     settings, session = Settings.among(locals()), session_among(locals())
+    tolerance = settings.tolerance
     check_out(out, ("calibration.json", "calibration.html"))
     fault_replicates = replicates if fault_replicates is None else fault_replicates
     check_counts(replicates=(replicates, 0), fault_replicates=(fault_replicates, 0))
@@ -122,7 +132,9 @@ def calibrate(
     # The level is the one that `validate` uses on the same target.
     tests = sum(CasePlan.of(case).tests for case in cases)
     rule = Rule.sequential(settings.false_alarm / max(tests, 1))
-    trials = [Trials(replace(case, prediction=None), engine, settings, rule) for case in cases]
+    if supplied:
+        rule = Rule.single(settings.supplied_false_alarm)
+    trials = [Trials(replace(c, prediction=None), engine, settings, rule, supplied) for c in cases]
     faults = [
         (kind, size * unit)
         for kind, unit in (("shift", tolerance), ("scale", tolerance / 2))
@@ -132,6 +144,7 @@ def calibrate(
     result = Calibration(
         cases=tuple(case.name for case in cases),
         stage_level=rule.level,
+        supplied=supplied,
         false_alarms=tuple(false_alarms(trials, replicates, workers, show)),
         detection=tuple(detection(trials, faults, fault_replicates, workers, show)),
         settings=settings.record(samplers=names),

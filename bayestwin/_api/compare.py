@@ -20,7 +20,7 @@ from bayestwin.results.folder import check_out
 from bayestwin.validation.case import Case
 from bayestwin.validation.comparison.runner import run
 from bayestwin.validation.plan import default_sampler
-from bayestwin.validation.settings import Settings
+from bayestwin.validation.settings import SUPPLIED_TOLERANCE, Settings
 from bayestwin.validation.supplied import sets_of_draws
 from bayestwin.validation.targets import KIND_OPTIONS, cases_from
 
@@ -36,7 +36,8 @@ def compare(
     sampler: Engines | None = None,
     draws: Mapping[str, Any] | Sequence[Any] | None = None,
     mapping: Mapping[str, str] | None = None,
-    tolerance: float = 0.1,
+    var_names: str | Sequence[str] | None = None,
+    tolerance: float | None = None,
     seed: int = 0,
     samples: int | None = None,
     max_samples: int | None = None,
@@ -64,8 +65,11 @@ def compare(
         of the paths of its chains.
     mapping : dict, optional
         Where the reference's parameters are, as in ``{"lam": "1/sigma**2"}``.
-    tolerance : float
-        The error in a mean that a pass rules out, in posterior sds.
+    var_names : str or list of str, optional
+        The variables to judge and show, as for `validate`.
+    tolerance : float, optional
+        The error in a mean that a pass rules out, in posterior sds. The default is 0.3 if only
+        ``draws`` are compared, and otherwise 0.1.
     seed : int
         The seed from which all others derive.
     samples, max_samples : int, optional
@@ -100,11 +104,13 @@ def compare(
     >>> [(row.name, row.verdict, round(row.sd_ratio, 1)) for row in result.engines]
     [('right', 'pass', 1.0), ('narrow', 'fail', 0.7)]
     """
-    settings = Settings.among(locals())
+    engines = () if sampler is None else samplers_from(sampler)
     session = Session(progress=progress_to(progress), command=command)
     check_out(out, ("compare.json", "report.html"))
-    engines = () if sampler is None else samplers_from(sampler)
     sets, options = sets_of_draws(() if draws is None else draws, options)
+    if tolerance is None and sets and not engines:
+        tolerance = SUPPLIED_TOLERANCE
+    settings = Settings.among(locals())
     if target is None and reference is None:
         raise InputError("compare needs a model, a FILE.py or a reference")
     case, *others = cases_from(target, reference, mapping=mapping, options=options)

@@ -31,6 +31,7 @@ from bayestwin.results.evidence import BridgeEstimate, EvidenceResult, Reason
 from bayestwin.results.folder import check_out, save
 from bayestwin.results.storage import to_json
 from bayestwin.validation.model_file import models_from
+from bayestwin.validation.supplied import supplied_draws
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -122,6 +123,7 @@ def evidence(
     if fit is not None and len(named) > 1:
         raise InputError(f"a fit belongs to one model, and there are {len(named)}")
     log_prior_weights(prior_weights, len(named))
+    fit = None if fit is None else supplied_draws(fit, {})[0]
 
     # Whatever can be refused is refused before the first run.
     densities, jobs = [], []
@@ -167,9 +169,9 @@ def bridge(model: Source, fit: Any, *, seed: int = 0) -> BridgeEstimate:
     Parameters
     ----------
     model : pm.Model, Density, callable or path
-    fit : DataTree or Dataset
-        What `pm.sample` returns, or its posterior. Each chain needs 100 draws, and the fit 10
-        draws for each parameter.
+    fit : DataTree, Dataset, dict or path
+        Draws in any form that `validate` takes. Each chain needs 100 draws, and the fit 10 draws
+        for each parameter.
     seed : int, default 0
 
     Returns
@@ -188,6 +190,7 @@ def bridge(model: Source, fit: Any, *, seed: int = 0) -> BridgeEstimate:
     """
     rng = np.random.default_rng(EvidenceOptions(seed=seed).seed)
     (program,) = models_from([model], needs_parameters=False)
+    fit = supplied_draws(fit, {})[0]
     density = density_of(program)
     density.require("constants", purpose="the evidence")
     made = bridge_chains(density, chains_of_fit(density, fit), rng)

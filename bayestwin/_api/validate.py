@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from bayestwin._api.report import report
 from bayestwin._api.verb import session_among, verb
-from bayestwin.engines.choice import Engines
+from bayestwin.engines.choice import Engines, evidence_engines_from
 from bayestwin.errors import InputError
 from bayestwin.execution.state import one_blas_thread
 from bayestwin.results.folder import check_out
@@ -16,7 +16,7 @@ from bayestwin.results.records import Result
 from bayestwin.validation.draws_files import remove_other_draws
 from bayestwin.validation.plan import CasePlan
 from bayestwin.validation.runner import run
-from bayestwin.validation.settings import Settings
+from bayestwin.validation.settings import SUPPLIED_TOLERANCE, Settings
 from bayestwin.validation.supplied import check_estimate, supplied_draws
 from bayestwin.validation.targets import KIND_OPTIONS, cases_from, max_runs_of
 
@@ -33,7 +33,8 @@ def validate(
     log_evidence: tuple[float, float] | None = None,
     model: Any = None,
     mapping: Mapping[str, str] | None = None,
-    tolerance: float = 0.1,
+    var_names: str | Sequence[str] | None = None,
+    tolerance: float | None = None,
     evidence_tolerance: float = 0.5,
     false_alarm: float | None = None,
     seed: int = 0,
@@ -82,9 +83,12 @@ def validate(
         With a kind, the model or ``FILE.py`` to judge in place of the built-in twin.
     mapping : dict, optional
         Where the reference's parameters are, as in ``{"lam": "1/sigma**2"}``.
-    tolerance : float
+    var_names : str or list of str, optional
+        The variables to judge and show, as in ArviZ: ``"~z"`` leaves one out. By default they are
+        the parameters, and the Deterministics that do not have a value for each row of data.
+    tolerance : float, optional
         The error in a mean that a pass rules out, in posterior sds. In a relative scale it is
-        half of this.
+        half of this. The default is 0.3 for ``draws``, and 0.1 for a run that samples.
     evidence_tolerance : float
         The error in the log evidence that a pass rules out, in nats.
     false_alarm : float, optional
@@ -143,6 +147,8 @@ def validate(
     """
     if runs is None and max_runs is None:
         max_runs = max_runs_of(target)
+    if tolerance is None and draws is not None and not evidence_engines_from(evidence or "none"):
+        tolerance = SUPPLIED_TOLERANCE
     settings, session = Settings.among(locals()), session_among(locals())
     check_out(out)
     if draws is not None:

@@ -23,6 +23,8 @@ _PYMC_NAMES = {
     "progressbar": ("progress",),
     "chains": ("runs",),
 }
+# What ArviZ and PyMC call a fit.
+_NAMES_OF_A_FIT = ("idata", "trace")
 
 
 def verb[**P, T](also: Collection[str] = ()) -> Callable[[Callable[P, T]], Callable[P, T]]:
@@ -81,6 +83,8 @@ def _in_our_names(given: dict[str, Any], known: list[str]) -> dict[str, Any]:
                 raise InputError("`target_accept` is also among the `sampler_options`")
             options["sampler_options"] = {**others, "target_accept": rate}
     for name in options:
+        if name in _NAMES_OF_A_FIT and (own := [n for n in ("fit", "draws") if n in known]):
+            raise InputError(f"no option {name!r}; give your fit as `{own[0]}`")
         if name not in known:
             raise unknown_name("option", name, dict.fromkeys([*known, *ours_for]))
     return options

@@ -1,5 +1,6 @@
 """The command line. Commands import what is heavy when they run, so that `--help` is quick."""
 
+import gc
 import os
 import sys
 import traceback
@@ -25,6 +26,8 @@ from bayestwin.cli.validate import validate
 from bayestwin.errors import InputError, describe_error
 
 BAD_INPUT, BROKE = 2, 4
+# At Python's default of 700, importing PyMC and Matplotlib spends a second on collecting garbage.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     help="Check MCMC and SMC against exact answers.\n\n"
@@ -69,6 +72,7 @@ def _before_any_command(
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         app()
     except InputError as error:

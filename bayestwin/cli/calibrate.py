@@ -24,7 +24,11 @@ def calibrate(
     fault_size: Annotated[
         list[float] | None, option("In tolerances (default 0.25, 0.5 and 1). Repeatable.")
     ] = None,
-    tolerance: shared.Tolerance = 0.1,
+    supplied: Annotated[
+        bool,
+        option("Judge each fit of 1,000 draws once, as validate judges --draws.", "--supplied"),
+    ] = False,
+    tolerance: shared.ToleranceOfDraws = None,
     sampler: Annotated[str, option("A sampler, or none.", panel="Engines")] = "nutpie",
     options: dict[str, Any],
     table_options: dict[str, Any],
@@ -41,6 +45,7 @@ def calibrate(
         sampler=sampler,
         replicates=replicates,
         fault_replicates=fault_replicates,
+        supplied=supplied,
         tolerance=tolerance,
         seed=seed,
         out=out,

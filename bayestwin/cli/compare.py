@@ -58,7 +58,8 @@ def compare(
     reference: shared.References = None,
     mapping: shared.Mapping = None,
     data: shared.Data = None,
-    tolerance: shared.Tolerance = 0.1,
+    var_names: shared.VarNames = None,
+    tolerance: shared.ToleranceOfDraws = None,
     out: shared.Out = shared.DEFAULT_OUT,
     as_json: shared.Json = False,
     seed: shared.Seed = 0,
@@ -71,7 +72,9 @@ def compare(
     from bayestwin._api import compare as api
     from bayestwin.reports.comparison import document
     from bayestwin.reports.formats.terminal import print_document
+    from bayestwin.results.records import NO_REFERENCE
     from bayestwin.results.storage import to_json
+    from bayestwin.results.verdict import EXIT_CODES
 
     result = api.compare(
         target,
@@ -79,6 +82,7 @@ def compare(
         sampler=sampler,
         draws=[each for group in draws or () for each in _sets_among(group.split(_JOIN))],
         mapping=shared.pairs("--map", mapping),
+        var_names=var_names,
         tolerance=tolerance,
         seed=seed,
         out=out,
@@ -92,6 +96,8 @@ def compare(
     else:
         print_document(document(with_flags(result)), Console())
     print(f"Report: {out / 'report.html'}", file=sys.stderr)
+    if result.reference == NO_REFERENCE:
+        raise typer.Exit(EXIT_CODES["inconclusive"])
 
 
 def _sets_among(files: list[str]) -> list[list[str]]:

@@ -21,7 +21,10 @@ DEFAULT_OUT = Path("bayestwin-report")
 # More workers than this seldom pay for their memory unless they are asked for.
 _DEFAULT_JOBS = 4
 # What follows `--draws a.csv` reaches us among the targets, which never end like this.
-DRAW_FILES = (".csv", ".tsv", ".txt", ".nc", ".nc4", ".netcdf", ".parquet", ".xlsx", ".gz")
+DRAW_FILES = (
+    *(".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".gz"),
+    *(".nc", ".nc4", ".netcdf", ".zarr", ".zarr/", ".json", ".zip"),
+)
 
 
 def option(text: str, *flags: str, panel: str | None = None, metavar: str | None = None) -> Any:
@@ -74,6 +77,23 @@ Data = Annotated[
 StanData = Annotated[Path | None, option("The data of a FILE.stan.", metavar="FILE.json")]
 Tolerance = Annotated[
     float, option("The error that a pass rules out, in sds.", panel="Verdict", metavar="SD")
+]
+ToleranceOfDraws = Annotated[
+    float | None,
+    option(
+        "The error that a pass rules out, in sds (default 0.1; 0.3 for supplied draws).",
+        panel="Verdict",
+        metavar="SD",
+    ),
+]
+VarNames = Annotated[
+    list[str] | None,
+    option(
+        "Judge and show only this variable, or with ~NAME leave it out. Repeatable.",
+        "--var",
+        panel="Verdict",
+        metavar="NAME",
+    ),
 ]
 Samples = Annotated[
     int | None, option("Draws per chain at first (default 5,000).", panel="Engines")

@@ -32,7 +32,8 @@ def _own_work(
 
 def _verdict(
     *,
-    tolerance: shared.Tolerance = 0.1,
+    var_names: shared.VarNames = None,
+    tolerance: shared.ToleranceOfDraws = None,
     evidence_tolerance: Annotated[
         float, option("The same for the log evidence.", panel=_VERDICT, metavar="NATS")
     ] = 0.5,

@@ -1,4 +1,4 @@
-"""Another sampler's draws: ArviZ netCDF, CmdStan CSV, or a table with chain and draw columns."""
+"""Another sampler's draws: netCDF or zarr, CmdStan CSV, posteriordb's JSON, or a plain table."""
 
 from collections.abc import Sequence
 from os import PathLike
@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from bayestwin.data.cells import MISSING
 from bayestwin.data.cmdstan import is_cmdstan, read_cmdstan
 from bayestwin.data.limits import check_limit
-from bayestwin.data.netcdf import is_netcdf, read_netcdf
 from bayestwin.data.parameters import gather, is_element
+from bayestwin.data.posteriordb import draws_in, is_posteriordb, read_json
 from bayestwin.data.tables import Table, local_file, read_table, reading, refuse_options
+from bayestwin.data.trees import is_tree, is_zarr, read_tree
 from bayestwin.errors import InputError
 
-__all__ = ["read_draws"]
+__all__ = ["local_draws", "read_draws"]
 
 # The names of CmdStanPy and of R's posterior package come first: beside them, a column called
 # `chain`, `draw` or `diverging` is a parameter.
@@ -49,7 +50,9 @@ def read_draws(
     An approximation's draws have `attrs["independent"]`, and `attrs["seconds"]` is the sum of the
     times that CmdStan states. `reader_options` are those of `read_table`.
     """
-    files = [local_file(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+    files = [
+        local_draws(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)
+    ]
     if not files:
         raise InputError("no files of draws were given")
     parts: list[_Chains] = []
@@ -76,13 +79,23 @@ def read_draws(
     return tree
 
 
+def local_draws(path: str | PathLike[str]) -> Path:
+    """A file on this machine, or the folder of a zarr store."""
+    return folder if is_zarr(folder := Path(path).expanduser()) else local_file(path)
+
+
 def _read_file(file: Path, reader_options: dict[str, Any]) -> _Chains:
     with reading(file, "local"):
-        netcdf, cmdstan = is_netcdf(file), is_cmdstan(file)
-    if netcdf:
-        refuse_options("a netCDF file", **reader_options)
-        with reading(file, "netCDF"):
-            return _Chains(*read_netcdf(file))
+        cmdstan = not (tree := is_tree(file)) and is_cmdstan(file)
+    if tree:
+        form = "zarr" if is_zarr(file) else "netCDF"
+        refuse_options(f"a {form} file", **reader_options)
+        with reading(file, form):
+            return _Chains(*read_tree(file))
+    if is_posteriordb(file):
+        refuse_options("a JSON file", **reader_options)
+        with reading(file, "posteriordb"):
+            return _Chains(draws_in(file, read_json(file)), None)
     if cmdstan:
         refuse_options("a CmdStan file", **reader_options)
         with reading(file, "CmdStan"):

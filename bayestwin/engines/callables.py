@@ -48,9 +48,25 @@ def fit_of(posterior: xr.Dataset, diverging: np.ndarray) -> xr.DataTree:
 
 
 def divergences_of(fit: xr.DataTree | xr.Dataset) -> np.ndarray | None:
-    """Which transitions diverged, by (chain, draw), if the fit says."""
-    stats = getattr(fit, "children", {}).get("sample_stats", {})
-    return stats["diverging"].transpose("chain", "draw").values if "diverging" in stats else None
+    """Which of the posterior's draws diverged, by (chain, draw), if the fit says."""
+    groups = getattr(fit, "children", {})
+    if "diverging" not in groups.get("sample_stats", {}):
+        return None
+    flags = groups["sample_stats"]["diverging"].transpose("chain", "draw")
+    if "posterior" not in groups:
+        return flags.values
+    # Chains or draws may have been dropped from the posterior alone.
+    posterior = groups["posterior"].to_dataset()
+    for dim in (dim for dim in flags.dims if dim in posterior.dims):
+        labels, theirs = posterior.indexes.get(dim), flags.get_index(dim)
+        if labels is not None and theirs.is_unique and labels.isin(theirs).all():
+            flags = flags.isel({dim: theirs.get_indexer(labels)})
+        if flags.sizes[dim] != posterior.sizes[dim]:
+            raise InputError(
+                f"the fit has {posterior.sizes[dim]} {dim}s in posterior and {flags.sizes[dim]} in "
+                "sample_stats, and their labels do not say which belong together"
+            )
+    return flags.values
 
 
 def sampler_from(function: Callable[..., Any]) -> Engine:

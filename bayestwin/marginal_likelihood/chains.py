@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import xarray as xr
 from scipy.sparse.csgraph import connected_components
 
+from bayestwin.density.fits import values_of
 from bayestwin.density.interface import Density
-from bayestwin.engines.callables import divergences_of
+from bayestwin.engines.callables import as_fit, divergences_of
 from bayestwin.errors import InputError
 
 
@@ -50,23 +50,13 @@ class Chains:
 
 
 def chains_of_fit(density: Density, fit: Any) -> Chains:
-    """`fit` is what `pm.sample` returns, or its posterior."""
-    if not isinstance(fit, xr.DataTree | xr.Dataset):
-        raise InputError(f"fit must be what pm.sample returns, not {type(fit).__name__}")
+    """`fit` is anything that `as_fit` takes."""
+    fit = as_fit(fit)
     density.require_continuous(purpose="a bridge")
-    posterior, values = getattr(fit, "children", {}).get("posterior", fit), {}
-    for parameter in density.parameters:
-        if parameter.name not in posterior or not {"chain", "draw"} <= set(
-            posterior[parameter.name].dims
-        ):
-            raise InputError(f"the fit has no draws of {parameter.name} by chain and draw")
-        draws = posterior[parameter.name].transpose("chain", "draw", ...).values
-        if draws.shape[2:] != (shape := parameter.shape):
-            raise InputError(
-                f"{parameter.name} has shape {shape}, but {draws.shape[2:]} in the fit"
-            )
-        values[parameter.name] = draws.reshape(draws.shape[0] * draws.shape[1], *shape)
-    chains, length = draws.shape[:2]
+    posterior = fit["posterior"].to_dataset()
+    by_chain = values_of(posterior, density.parameters)
+    chains, length = posterior.sizes["chain"], posterior.sizes["draw"]
+    values = {name: x.reshape(chains * length, *x.shape[2:]) for name, x in by_chain.items()}
     if length < 100 or chains * length < 10 * density.size:
         raise InputError(
             "a bridge needs 100 draws in each chain and 10 for each parameter; the fit has "

@@ -283,7 +283,7 @@ class ModelAudit:
     not_made: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class AuditResult(Shown):
     """A methods report, as `audit` returns it.
 

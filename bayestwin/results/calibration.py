@@ -43,7 +43,7 @@ class Detection:
     passed: Rate
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Calibration(Shown):
     """The validator's measured error rates, as `calibrate` returns them.
 
@@ -52,6 +52,8 @@ class Calibration(Shown):
     cases : tuple of str
     stage_level : float
         The level at which `validate` tests each stage on these cases.
+    supplied : bool
+        Whether each fit was judged once, as supplied draws are.
     false_alarms : tuple
         For each `source` of right draws and each `stage`, how often it `rejected`.
     detection : tuple
@@ -71,6 +73,7 @@ class Calibration(Shown):
     format_version: int = FORMAT_VERSION
     cases: tuple[str, ...]
     stage_level: float
+    supplied: bool = False
     false_alarms: tuple[FalseAlarms, ...]
     detection: tuple[Detection, ...]
     settings: RunSettings

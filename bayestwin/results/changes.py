@@ -27,7 +27,7 @@ class Change:
     p_value: float | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Diff(Shown):
     """What changed between two runs, as `diff` returns it.
 

@@ -1,6 +1,6 @@
 """Several engines, or several sets of draws, on one model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bayestwin.results.records import FORMAT_VERSION, RunSettings
 from bayestwin.results.shown import Shown
@@ -71,10 +71,10 @@ class EngineResult:
     tail_error: float | None = None
     equivalent_draws: float | None = None
     accuracy_per_second: float | None = None
-    parameters: tuple[ParameterErrors, ...] = ()
+    parameters: tuple[ParameterErrors, ...] = field(default=(), repr=False)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Comparison(Shown):
     """What `compare` returns.
 
@@ -98,7 +98,7 @@ class Comparison(Shown):
     >>> import bayestwin as bt
     >>> exact = bt.analytic.Gaussian().fit([1.2, 0.4, 2.1, 1.7])
     >>> draws = {"long": exact.sample(5000, seed=1), "short": exact.sample(200, seed=2)}
-    >>> [row.verdict for row in bt.compare(reference=exact, draws=draws).engines]
+    >>> [row.verdict for row in bt.compare(reference=exact, draws=draws, tolerance=0.1).engines]
     ['pass', 'inconclusive']
     """
 

@@ -49,7 +49,7 @@ class Reason:
         return cls(code, plain)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class BridgeEstimate(_Shown):
     """log p(D) ± `se` from chains alone, which cannot see a mode that they all missed.
 
@@ -154,7 +154,7 @@ class ModelEvidence:
     bridge: BridgeEstimate | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class EvidenceResult(_Shown):
     """The log evidence of each model, as `evidence` returns it.
 

@@ -44,7 +44,7 @@ class TypeTwo:
     boundary: str | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class FitResult(_Shown):
     """p(θ | D) and log p(D) for a table D. Made by `fit`.
 
@@ -106,7 +106,7 @@ class Sensitivity:
     p_h1: float
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class TTestResult(FitResult):
     """A `FitResult` of H₁, with its Bayes factor against H₀.
 
@@ -138,7 +138,7 @@ class TTestResult(FitResult):
     sensitivity: tuple[Sensitivity, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class FitComparison(_Shown):
     """Several models of the same rows, as `fit` returns them.
 

@@ -35,7 +35,7 @@ class Section:
     lesson: Lesson
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Lectures(Shown):
     """The worked examples, as `lectures` returns them.
 

@@ -10,6 +10,10 @@ from bayestwin.results.shown import Shown
 from bayestwin.results.verdict import Verdict
 
 FORMAT_VERSION = 1
+# What a record names as its reference where none could be had.
+NO_REFERENCE = "None"
+# The engine of draws or an evidence that the user brought.
+SUPPLIED = "supplied"
 
 Floats = tuple[float, ...]
 CheckKind = Literal["identity", "diagnostics", "posterior", "predictive", "evidence", "sbc"]
@@ -42,7 +46,10 @@ class ParameterResult:
     """How far the draws of one quantity are from the reference.
 
     `mean_error` is in posterior sds and `scale_error` is relative (−0.05: 5% too narrow). Each
-    `_se` is a standard error. Only the worst few parameters of a check carry plots.
+    `_se` is a standard error. `lower` and `upper` are the ends of the central 95% interval, and
+    `tail_error` is the error of the end that is farther off, in sds. Under heavy tails a pass
+    bounds `width_error`, that of the central 68% interval, in place of the sd's. Only the worst few
+    elements of each variable carry plots.
     """
 
     name: str
@@ -55,6 +62,12 @@ class ParameterResult:
     sd: float | None = None
     reference_mean: float | None = None
     reference_sd: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    reference_lower: float | None = None
+    reference_upper: float | None = None
+    tail_error: float | None = None
+    width_error: float | None = None
     flagged: bool = False
     # SBC: what the shape of the ranks says, such as "too narrow".
     reading: str = ""
@@ -106,7 +119,9 @@ class Check:
     parameters : tuple
         Each parameter's `mean_error`, in posterior sds, and relative `scale_error`.
     scores_only : tuple of str
-        The parameters whose bounds are of normal scores, and not of their own mean and sd.
+        The parameters whose scale is bounded in normal scores, and not in their own units.
+    unjudged : tuple of str
+        The free parameters that the reference does not cover. With any, there is no pass.
     conditional : bool
         Whether only one block of parameters was judged, given the others. The bounds are then
         those of its conditional scores, and say nothing of any marginal.
@@ -146,8 +161,9 @@ class Check:
     divergences: int | None = None
     mean_bound: float | None = None
     scale_bound: float | None = None
-    parameters: tuple[ParameterResult, ...] = ()
+    parameters: tuple[ParameterResult, ...] = field(default=(), repr=False)
     scores_only: tuple[str, ...] = ()
+    unjudged: tuple[str, ...] = ()
     conditional: bool = False
     passing_tolerance: float | None = None
     fits: int | None = None
@@ -175,6 +191,8 @@ class CaseResult:
         The model as lines of LaTeX.
     reference, scope : str
         What it was judged against, and what a pass then does and does not show.
+    exact : bool
+        Whether the reference has marginal distributions, and not another run's estimates.
     notes : tuple of str
         What was left out, and why.
     data_hash : str
@@ -196,6 +214,7 @@ class CaseResult:
     math: tuple[str, ...] = ()
     reference: str = ""
     scope: str = ""
+    exact: bool = False
     notes: tuple[str, ...] = ()
     data_hash: str = ""
 
@@ -225,7 +244,7 @@ class RunSettings:
     var_names: tuple[str, ...] | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Result(Shown):
     """A whole run of `validate` or `sbc`.
 

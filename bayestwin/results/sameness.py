@@ -22,7 +22,7 @@ class Shift:
     sd_ratio: float
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Sameness(Shown):
     """What `same` returns.
 
@@ -33,7 +33,8 @@ class Sameness(Shown):
     constant : float or None
         The log density of A minus that of B. None if they are different.
     variables : tuple of str
-        The parameters that the gap depends on, by A's names where A has them.
+        The parameters that the gap depends on, or else the derived quantities that differ, by A's
+        names where A has them.
     message : str
         The finding in words.
     shifts : tuple of Shift

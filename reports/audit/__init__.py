@@ -83,6 +83,9 @@ def summary(result: AuditResult) -> Document:
     )
 
 
+brief = summary
+
+
 def _model_of(finding: Finding, result: AuditResult) -> str:
     return finding.model or "" if len(result.models) > 1 else ""
 

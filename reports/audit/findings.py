@@ -5,8 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from math import prod
 
 from bayestwin.reports.audit.checklist import items
-from bayestwin.reports.audit.numbers import bayes_factor, supported
-from bayestwin.reports.text import bound, count, listing, number, percent_bound, with_error
+from bayestwin.reports.audit.numbers import supported
+from bayestwin.reports.text import (
+    bayes_factor,
+    bound,
+    count,
+    listing,
+    number,
+    percent_bound,
+    with_error,
+)
 from bayestwin.results.audit import (
     NO_PARAMETERS,
     AuditResult,
@@ -108,6 +116,7 @@ def _computation(model: ModelAudit) -> Said:
 
 
 def _is_full_pass(run: Result) -> bool:
+    # A stored audit may hold a pass on one block alone.
     return run.verdict == "pass" and not any(check.conditional for check in run.cases[0].checks)
 
 
@@ -126,7 +135,7 @@ def _judged(run: Result, what: str) -> str:
             return (
                 f"{what} pass, which rules out errors above {bound(check.mean_bound)} posterior "
                 f"sds in a mean and above {percent_bound(check.scale_bound)} in a scale"
-                + f" (for {count(len(check.scores_only), 'parameter')}, in normal scores only)"
+                + f" (for {count(len(check.scores_only), 'parameter')}, a scale of normal scores)"
                 * bool(check.scores_only)
                 + "."
             )
@@ -285,7 +294,7 @@ def _comparison(result: AuditResult) -> Said:
     error = with_error(log_factor, max(second.log_bayes_factor_se or 0, _FINEST))
     said = [
         f"The data favour {best.name} over {second.name} by a Bayes factor of "
-        f"{bayes_factor(log_factor)} (log {error})."
+        f"BF₁₀ = {bayes_factor(log_factor)} (log {error})."
     ]
     if not evidence.reliable:
         said.append("Do not rely on it: an evidence is unreliable.")

@@ -2,32 +2,25 @@
 
 import math
 
-from bayestwin.reports.text import number, power_of_ten
+from bayestwin.reports.text import number
 
 
 def supported(value: float | None, error: float | None, sd: float | None) -> str:
-    """`value` to the last decimal place that is at least its standard `error`.
+    """`value` to the decimal place of its standard `error`, so that one digit is uncertain.
 
-    However small the error, a thousandth of the posterior sd is as fine as anyone needs.
+    However small the error, the third digit of the posterior sd is as fine as anyone needs.
     """
     if value is None:
         return "undefined"
-    unit = max(error or 0, (sd or 0) / 1000)
+    unit = max(error or 0, (sd or 0) / 100)
     if not unit:
         return number(value, ".4g" if sd is None else ".10g")
-    place = math.ceil(math.log10(unit))
+    place = math.floor(math.log10(unit))
     rounded = round(value, -place)
     if -7 < place < 5 and abs(value) < 1e12:
         return number(rounded, f"z.{max(-place, 0)}f")
     digits = math.floor(math.log10(abs(rounded))) - place if rounded else 0
     return number(rounded, f"z.{min(digits, 15)}e") if rounded else "0"
-
-
-def bayes_factor(log: float) -> str:
-    """Three digits, or its power of ten where it is far from 1."""
-    if abs(log) < math.log(1e4):
-        return number(float(f"{math.exp(log):.3g}"), "g")
-    return f"about {power_of_ten(round(log / math.log(10)))}"
 
 
 def probability(p: float) -> str:

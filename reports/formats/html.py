@@ -1,5 +1,9 @@
 """A document as one HTML file that opens offline."""
 
+from dataclasses import replace
+
+from markupsafe import Markup
+
 from bayestwin.reports import document as parts
 from bayestwin.reports.document import Block, Document
 from bayestwin.reports.formats import Files
@@ -19,6 +23,11 @@ def page(document: Document) -> str:
 def for_notebook(document: Document) -> str:
     """HTML that takes the notebook's styles."""
     return _fill("document_fragment.html", document)
+
+
+def fragment(document: Document) -> Markup:
+    """The blocks alone, for a page of our own."""
+    return Markup(_fill("document_fragment.html", replace(document, headline="", status="")))
 
 
 def _fill(template: str, document: Document) -> str:

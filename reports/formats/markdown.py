@@ -22,6 +22,11 @@ def render(document: Document) -> Files:
     return {"report.md": "\n\n".join([f"# {escape(document.title)}", *body]) + "\n", **files}
 
 
+def fragment(blocks: Sequence[Block]) -> str:
+    """Of blocks that hold no figure."""
+    return "\n\n".join(_blocks(blocks, 2, {}))
+
+
 def escape(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|~$&#@]|:(?=//)", r"\\\g<0>", one_line(text))
 

@@ -20,9 +20,10 @@ _STYLES = {
 }
 
 
-def print_document(document: Document, console: Console) -> None:
-    """The headline comes last, where the eye rests."""
-    _print([*document.blocks, Item(document.headline, document.status)], console)
+def print_document(document: Document, console: Console, *, headline_first: bool = False) -> None:
+    """The headline of a long document comes last, where the eye rests."""
+    headline, blocks = Item(document.headline, document.status), document.blocks
+    _print([headline, *blocks] if headline_first else [*blocks, headline], console)
 
 
 def badge(word: str) -> Text:

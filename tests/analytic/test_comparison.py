@@ -43,6 +43,23 @@ def test_bad_input(evidences, weights, cause):
         model_probabilities(evidences, weights)
 
 
+def test_an_averaged_coefficient_against_importance_sampling_from_the_prior():
+    rng, n = np.random.default_rng(0), 400_000
+    lam = rng.gamma(1.2, 1 / 0.9, (n, 1))
+    theta = rng.normal(size=(n, 3)) / np.sqrt(0.4 * lam)
+    weights = sum(
+        w * stats.norm.pdf(Y, theta[:, s] @ X[:, s].T, lam**-0.5).prod(axis=1)
+        for w, s in zip(WEIGHTS, SUBSETS, strict=True)
+    )
+    weights /= weights.sum()
+    for j, x in enumerate(theta.T):
+        found = AVERAGE.fit(X, Y).marginals[f"theta[{j}]"].cdf(np.array([-0.5, 0.4]))
+        # A probability has a standard error of at most half the root of Σw².
+        assert_allclose(
+            found, weights @ (x[:, None] < [-0.5, 0.4]), atol=2 * np.linalg.norm(weights)
+        )
+
+
 def test_average_against_multivariate_t_densities():
     exact, joint = AVERAGE.fit(X[:2], Y[:2]).update(X[2:], Y[2:]), joint_densities(X, Y)
     assert_allclose(exact.probabilities, joint / joint.sum())

@@ -9,6 +9,8 @@ from released import surface
 from bayestwin.results.verdict import EXIT_CODES
 
 RELEASES = sorted(Path(__file__).parent.glob("*.json"))
+# Defaults that changed for the users' gain. CHANGELOG.md has the upgrade step of each.
+CHANGED = {("validate", "tolerance"), ("compare", "tolerance"), ("calibrate", "tolerance")}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.stem)
@@ -50,6 +52,11 @@ def test_names_and_their_arguments_remain(released):
     assert not released["names"].keys() - now.keys()
     # Users read a result and never make one, so its arguments are not pinned.
     called = {name: old for name, old in released["names"].items() if old is not None}
+    for name, parameter in CHANGED:
+        if name in called:
+            called[name] = [
+                p.partition("=")[0] if f" {parameter}=" in p else p for p in called[name]
+            ]
     broken = {name: broken_calls(old, now[name]) for name, old in called.items()}
     assert not {name: parameters for name, parameters in broken.items() if parameters}
 
@@ -57,7 +64,9 @@ def test_names_and_their_arguments_remain(released):
 def test_flags_and_their_defaults_remain(released):
     now = surface.flags()
     for command, flags in released["flags"].items():
-        assert {flag: now[command].get(flag) for flag in flags} == flags, command
+        assert flags.keys() <= now[command].keys(), command
+        kept = {flag: old for flag, old in flags.items() if (command, flag[2:]) not in CHANGED}
+        assert {flag: now[command][flag] for flag in kept} == kept, command
 
 
 def test_json_keys_and_exit_codes_remain(released):

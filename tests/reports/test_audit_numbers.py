@@ -1,25 +1,30 @@
+import math
+
 import pytest
 
-from bayestwin.reports.audit.numbers import bayes_factor, supported
+from bayestwin.reports.audit.numbers import supported
+from bayestwin.reports.text import bayes_factor
 
 
 @pytest.mark.parametrize(
     ("value", "error", "sd", "shown"),
     [
-        (251.40512, 0.07, 7, "251.4"),
-        (251.40512, 0.2, 7, "251"),
+        (251.40512, 0.2, 7, "251.4"),
+        (251.40512, 2, 7, "251"),
         (251.40512, 1e-9, 7, "251.41"),
-        (2451545.31234, 0.0004, 0.02, "2451545.312"),
-        (123456.0, 40, 4000, "123500"),
-        (-0.004, 0.03, 1, "0.0"),
-        (1.2345e-12, 4e-15, 1e-13, "1.23e−12"),
+        (-0.8731, 0.012, 0.15, "−0.87"),
+        (2451545.31234, 0.0004, 0.02, "2451545.3123"),
+        (123456.0, 40, 4000, "123460"),
+        (-0.004, 0.03, 1, "0.00"),
+        (1.2345e-12, 4e-14, 1e-13, "1.23e−12"),
         (1.0, 0, 0, "1"),
         (None, None, None, "undefined"),
     ],
 )
-def test_no_digit_is_finer_than_the_error(value, error, sd, shown):
+def test_only_the_last_digit_is_uncertain(value, error, sd, shown):
     assert supported(value, error, sd) == shown
 
 
 def test_a_bayes_factor_of_any_size_is_written():
-    assert [*map(bayes_factor, (2.8483, -1, 5000))] == ["17.3", "0.368", "about 10²¹⁷¹"]
+    assert [*map(bayes_factor, (2.8483, -1, 5000))] == ["17.3", "0.368", "3.0 × 10²¹⁷¹"]
+    assert bayes_factor(math.log(9.99e8)) == "1.0 × 10⁹"

@@ -10,11 +10,11 @@ def rows(result):
     return [[cell.text for cell in row] for row in tree.iter("tr")]
 
 
-def test_a_row_per_case_with_failures_first():
+def test_a_row_per_check_with_failures_first():
     header, first, *rest = rows(sample.mixed_result())
-    assert header == ["Case", "Verdict", "identity", "nutpie", "pymc-imh", "smc"]
-    assert first == ["narrow", "✗ fail", "✓ pass", "✗ fail", "–", "–"]
-    assert len(rest) == 4
+    assert header == ["Case", "Check", "Verdict", "Measured"]
+    assert first[:3] == ["narrow", "posterior (nutpie)", "✗ fail"]
+    assert len(rest) == 11
 
 
 def test_text_stays_text():

@@ -73,32 +73,17 @@ def test_a_censored_parameter_is_judged_without_its_latent_variable(with_atom, v
     assert checks(model, derived(model), draws={"x": x})["posterior"].verdict == verdict
 
 
-@pytest.mark.parametrize(("factor", "verdict"), [(1.0, "pass"), (1.2, "fail")])
-def test_with_too_many_hyperparameters_the_block_alone_is_judged(factor, verdict):
-    with pm.Model() as model:
-        scale = pm.HalfNormal("scale", shape=20)
-        pm.Normal("y", pm.Normal("x", 0, scale.mean(), shape=30), observed=np.zeros(30))
-    rng = np.random.default_rng(0)
-    # These scales are not the posterior's, and nothing here can show that.
-    scales = rng.uniform(0.5, 2, (4, 2500, 20))
-    sd = (1 + scales.mean(-1, keepdims=True) ** -2) ** -0.5
-    draws = {"scale": scales, "x": factor * sd * rng.normal(size=(4, 2500, 30))}
-    (case,) = bt.validate(model, draws=draws, progress=False).cases
-    assert case.verdict == verdict
-    assert "that is all that it judges" in case.scope
-
-
-def test_a_default_fit_of_radon_gets_its_bound_and_a_shifted_county_is_named(reference_data):
+def test_a_default_fit_of_radon_passes_and_a_shifted_county_is_named(reference_data):
     model = runpy.run_path(str(reference_data.parent / "models" / "radon.py"))["model"]
     # Two chains are the default on two cores, and leave sd_a with an ESS near 400.
     fit = pm.sample(model=model, chains=2, cores=1, random_seed=1, progressbar=False)
-    check = checks(model, draws=fit)["posterior"]
-    assert check.verdict == "inconclusive"
-    assert 0.1 < check.passing_tolerance < 0.5
-    assert check.mean_bound < 0.3
+    twin = bt.derive(model)
+    assert checks(model, twin, draws=fit, tolerance=None)["posterior"].verdict == "pass"
+    strictly = checks(model, twin, draws=fit, tolerance=0.1)["posterior"]
+    assert 0.1 < strictly.passing_tolerance < 0.3
 
     draws = fit["posterior"].to_dataset().copy(deep=True)
     draws["a"].loc[{"county": 36}] += 0.5 * float(draws["a"].sel(county=36).std())
-    check = checks(model, draws=draws)["posterior"]
+    check = checks(model, twin, draws=draws)["posterior"]
     assert check.verdict == "fail"
     assert check.message.startswith("a[36]: mean 0.")

@@ -1,5 +1,7 @@
 """What too few, stuck or slow draws may and may not be called, and how verdicts combine."""
 
+import re
+
 import numpy as np
 import pytest
 from planted import EXACT, checks, exact_draws, exact_sampler, shrunk, twin
@@ -7,10 +9,13 @@ from planted import EXACT, checks, exact_draws, exact_sampler, shrunk, twin
 import bayestwin as bt
 
 
-def test_forty_draws_are_inconclusive_and_say_what_it_would_take():
-    posterior = checks(reference=EXACT, draws=exact_draws(draws=10))["posterior"]
-    assert posterior.verdict == "inconclusive"
-    assert "a verdict would take about 4 ×" in posterior.message
+@pytest.mark.parametrize(("tolerance", "verdict"), [(0.1, "fail"), (1.0, "inconclusive")])
+def test_forty_draws_fail_only_if_they_are_off_and_say_what_it_would_take(tolerance, verdict):
+    found = checks(reference=EXACT, draws=exact_draws(draws=10), tolerance=tolerance)
+    assert found["posterior"].verdict == verdict
+    assert re.search(
+        "(would probably mend it: try|would take about) 4 ×", found["posterior"].message
+    )
 
 
 @pytest.mark.parametrize("stuck", [slice(0, 1), slice(None)])
@@ -19,7 +24,7 @@ def test_constant_chains_never_pass(stuck):
     for x in draws.values():
         x[stuck] = x[stuck, :1]
     found = checks(reference=EXACT, draws=draws)
-    assert found["diagnostics"].verdict == found["posterior"].verdict == "inconclusive"
+    assert (found["diagnostics"].verdict, found["posterior"].verdict) == ("inconclusive", "fail")
 
 
 def test_a_chain_that_repeats_its_own_draws_never_passes():
@@ -28,11 +33,13 @@ def test_a_chain_that_repeats_its_own_draws_never_passes():
 
 
 @pytest.mark.parametrize("held", [20, 200, 2000])
-def test_right_draws_that_mix_badly_never_fail(held):
+def test_a_right_sampler_that_mixes_badly_never_fails(held):
+    def slow(model, *, draws, chains, seed):
+        few = exact_draws(draws=draws // held, seed=seed)
+        return {name: np.repeat(x, held, axis=1) for name, x in few.items()}
+
     for seed in range(5):
-        few = exact_draws(draws=4000 // held, seed=seed)
-        draws = {name: np.repeat(x, held, axis=1) for name, x in few.items()}
-        found = checks(reference=EXACT, draws=draws)
+        found = checks(reference=EXACT, sampler=slow, max_samples=4000, seed=seed)
         assert {check.verdict for check in found.values()} <= {"inconclusive", "pass"}
         assert found["posterior"].verdict == "inconclusive"
 

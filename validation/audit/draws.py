@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
+from bayestwin.density.fits import names_in, values_of
 from bayestwin.density.interface import Density, Parameter, Values
-from bayestwin.errors import InputError
 
 # Deterministic variables are left out, the largest first, beyond this many elements.
 _MOST_DERIVED = 2000
@@ -33,18 +33,16 @@ class Draws:
 
     @classmethod
     def of(cls, density: Density, posterior: xr.Dataset) -> Draws:
-        if missing := [p.name for p in density.parameters if p.name not in posterior]:
-            raise InputError(f"the sampler's draws lack {', '.join(missing)}")
-        derived = sorted((d for d in density.derived if d.name in posterior), key=lambda d: d.size)
+        held = names_in(posterior)
+        derived = sorted((d for d in density.derived if d.name in held), key=lambda d: d.size)
         totals = np.cumsum([d.size for d in derived])
         kept = [d for d, total in zip(derived, totals, strict=True) if total <= _MOST_DERIVED]
         variables = sorted([*density.parameters, *kept], key=lambda each: max(each.size, 8))
-        chains, length = posterior.sizes["chain"], posterior.sizes["draw"]
-        arrays = {
-            v.name: posterior[v.name].transpose("chain", "draw", ...).values for v in variables
-        }
-        shaped = {v.name: arrays[v.name].reshape(chains, length, *v.shape) for v in variables}
-        return cls(variables, shaped, chains, length)
+        arrays = values_of(posterior, variables)
+        for name, x in arrays.items():
+            # Whole numbers keep their type, as a model may index by them.
+            arrays[name] = x.astype(posterior[name].dtype) if name in posterior else x
+        return cls(variables, arrays, posterior.sizes["chain"], posterior.sizes["draw"])
 
     @property
     def count(self) -> int:
@@ -70,6 +68,15 @@ class Draws:
                 strict=True,
             )
         }
+
+
+def untied(log_weights: np.ndarray) -> np.ndarray:
+    """With ties broken at the tenth digit, since ArviZ refuses a tail whose values are all equal.
+
+    Such weights are bounded, and a Pareto fit to the broken ties rightly finds a light tail.
+    """
+    noise = np.random.default_rng(0).random(log_weights.shape)
+    return log_weights + 1e-10 * noise * np.clip(np.abs(log_weights), 1, 1e10)
 
 
 def varies(x: np.ndarray) -> bool:

@@ -14,6 +14,7 @@ from bayestwin.density.interface import Parameter, Values
 from bayestwin.errors import InputError
 from bayestwin.results.audit import LeaveOneOut
 from bayestwin.validation.audit.description import finite
+from bayestwin.validation.audit.draws import untied
 
 _NAMED, _GRID = 5, 51
 # With a larger share of unreliable observations, the PIT values are not to be trusted.
@@ -46,7 +47,7 @@ def leave_one_out(
 
 def _loo(name: str, terms: np.ndarray, chains: int) -> tuple[LeaveOneOut, np.ndarray]:
     """The record, and the smoothed importance weights by (draw, observation)."""
-    by_chain = terms.reshape(chains, len(terms) // chains, -1)
+    by_chain = untied(terms).reshape(chains, len(terms) // chains, -1)
     data = xr.Dataset({"y": (("chain", "draw", "observation"), by_chain)})
     efficiency = array_stats.ess(by_chain.sum(axis=2), method="mean", relative=True)
     loo = arviz_stats.loo(
@@ -54,7 +55,7 @@ def _loo(name: str, terms: np.ndarray, chains: int) -> tuple[LeaveOneOut, np.nda
         pointwise=True,
         reff=min(finite(efficiency) or 1.0, 1.0),
     )
-    # ArviZ gives no k where the tail is tied, and that is not a good k.
+    # Where ArviZ can fit no k, the weights are not to be trusted.
     k = np.nan_to_num(loo.pareto_k.values, nan=np.inf)
     above = [at for at in np.argsort(-k) if k[at] > loo.good_k]
     labels = Parameter(name, terms.shape[1:]).elements

@@ -67,7 +67,8 @@ def _exact(name: str, twin: Any) -> Estimate:
     interval_error = 0.0
     if name in twin.marginals:
         # `cdf_error` is a bound of several standard errors, so these errors are on the safe side.
-        step, ppf = min(result.cdf_error, _ENDS[0] / 2), twin.marginals[name].ppf
+        sampled = np.sqrt(_ENDS.prod() / (twin.effective_size or np.inf))
+        step, ppf = min(result.cdf_error + sampled, _ENDS[0] / 2), twin.marginals[name].ppf
         interval_error = np.max(ppf(_ENDS + step) - ppf(_ENDS - step)) / 2
     sd = summary.sd
     # Quantiles are read from a table, and `cdf_error` leaves out the error of interpolating in it.

@@ -15,7 +15,7 @@ from bayestwin.density.inspection import Inspection
 from bayestwin.density.interface import Density, Values
 from bayestwin.errors import InputError
 from bayestwin.results.audit import Diagnosis, PowerScaled, PowerScaling
-from bayestwin.validation.audit.draws import Draws, varies
+from bayestwin.validation.audit.draws import Draws, untied, varies
 from bayestwin.validation.same.pairing import columns_by_name
 
 # The threshold of Kallioinen et al. (2024), which ArviZ also uses.
@@ -45,7 +45,8 @@ def power_scale(inspection: Inspection, draws: Draws, log_likelihood: Values) ->
 
     def total(terms: Values) -> xr.Dataset:
         summed = sum(x.reshape(draws.count, -1).sum(axis=1) for x in terms.values())
-        return xr.Dataset({"total": (("chain", "draw"), np.reshape(summed, (draws.chains, -1)))})
+        by_chain = untied(np.reshape(summed, (draws.chains, -1)))
+        return xr.Dataset({"total": (("chain", "draw"), by_chain)})
 
     matrix = np.stack([varying[name] for name in names], axis=-1).astype(float)
     tree = xr.DataTree.from_dict(
@@ -59,7 +60,7 @@ def power_scale(inspection: Inspection, draws: Draws, log_likelihood: Values) ->
         arviz_stats.psense(tree, group=group)["x"].values for group in ("prior", "likelihood")
     )
     if not np.isfinite([of_prior, of_likelihood]).all():
-        raise InputError("ArviZ could not weight the draws, as their log densities are tied")
+        raise InputError("ArviZ could not weight the draws by their log densities")
     quantities = [
         _scaled(name, varying[name], log_prior["total"].values, p, q)
         for name, p, q in zip(names, of_prior.tolist(), of_likelihood.tolist(), strict=True)

@@ -106,9 +106,8 @@ def _verdicts(result: AuditResult, subjects: Sequence[Subject]) -> Iterator[Verd
     """Of every computation. A model without parameters has none to check."""
     for model, subject in zip(result.models, subjects, strict=True):
         if subject.density.parameters:
-            checks = model.validation.cases[0].checks if model.validation else ()
             yield model.validation.verdict if model.validation else "inconclusive"
-            if "sbc" in model.not_made or any(check.conditional for check in checks):
+            if "sbc" in model.not_made:
                 yield "inconclusive"
         if model.sbc:
             yield model.sbc.verdict

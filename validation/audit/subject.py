@@ -12,7 +12,6 @@ from typing import Any
 
 from bayestwin.density.inspection import Inspection, inspection_of
 from bayestwin.density.interface import Density
-from bayestwin.density.languages import density_of
 from bayestwin.errors import InputError, describe_error
 from bayestwin.validation.case import Case, built
 from bayestwin.validation.model_file import is_stan, load_model, read_names, takes_data
@@ -31,9 +30,9 @@ class Subject:
     def name(self) -> str:
         return self.case.name
 
-    @cached_property
+    @property
     def density(self) -> Density:
-        return density_of(self.case.model)
+        return self.case.density
 
     @cached_property
     def inspection(self) -> Inspection:
@@ -113,7 +112,7 @@ def _of_case(case: Case, data: Any) -> Subject:
     """`data` are the arguments of a NumPyro function."""
     given: Any = case.model
     data = data if isinstance(data, Mapping) else None
-    made = replace(case, model=built(given, data, needs_parameters=False))
+    made = replace(case.for_a_run(), model=built(given, data, needs_parameters=False))
     if not (inspect.isroutine(given) or isinstance(given, partial)):
         return Subject(made)
 

@@ -12,7 +12,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from bayestwin.density.inspection import Inspection
-from bayestwin.validation.audit.draws import Draws, varies
+from bayestwin.validation.audit.draws import Draws, untied, varies
 
 FACTORS = 2 ** np.linspace(-2, 2, 17)
 _MOST_PRIORS = 9
@@ -52,7 +52,7 @@ def widen(inspection: Inspection, draws: Draws) -> dict[str, Widened]:
 
 def _log_mean(log_weights: np.ndarray, chains: int) -> tuple[float, float]:
     top = log_weights.max()
-    weights = np.exp(log_weights - top).reshape(chains, -1)
+    weights = np.exp(untied(log_weights - top)).reshape(chains, -1)
     effective_size = weights.sum() ** 2 / np.sum(weights**2)
     if not effective_size >= _FEWEST_EFFECTIVE:
         return np.nan, np.nan

@@ -33,13 +33,14 @@ def false_alarms(
     """Pooled over the cases, `replicates` from each."""
     first = cases[0]
     sources = [*([first.engine.name] if first.engine else []), *EXACT_CHAINS]
+    stages = _STAGES[: 1 if first.supplied else None]
     calls = {
         (trials.case.name, source, str(stage)): partial(trials.p_value, source, stage)
-        for trials, source, stage in product(cases, sources, _STAGES)
+        for trials, source, stage in product(cases, sources, stages)
         if source not in EXACT_CHAINS or trials.reference.sample
     }
     found = _replicated(calls, replicates, workers, progress)
-    for source, stage in product(sources, _STAGES):
+    for source, stage in product(sources, stages):
         p_values = [p for key, ps in found.items() if key[1:] == (source, str(stage)) for p in ps]
         judged = [p for p in p_values if p is not None]
         for level in sorted({*_LEVELS, first.rule.level}, reverse=True) if p_values else ():

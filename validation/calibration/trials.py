@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from typing import Any
 from uuid import uuid4
@@ -15,11 +15,20 @@ from bayestwin.errors import InputError
 from bayestwin.execution.seeds import derive_seed
 from bayestwin.execution.state import quietly
 from bayestwin.execution.workers import once
+from bayestwin.results.records import Check
 from bayestwin.results.verdict import Verdict
 from bayestwin.validation.calibration.chains import EXACT_CHAINS
 from bayestwin.validation.case import Case, built
+from bayestwin.validation.checks.diagnostics import check_diagnostics
 from bayestwin.validation.checks.posterior import PosteriorTest
-from bayestwin.validation.checks.stages import Assessment, Batch, Rule, judge_in_stages
+from bayestwin.validation.checks.stages import (
+    MIN_ESS,
+    Assessment,
+    Batch,
+    Rule,
+    judge_in_stages,
+    judge_once,
+)
 from bayestwin.validation.fit import Fit
 from bayestwin.validation.references.distribution import Distribution
 from bayestwin.validation.references.protocol import Reference, as_reference
@@ -34,6 +43,7 @@ class Trials:
     engine: Engine | None
     settings: Settings
     rule: Rule
+    supplied: bool = False
     token: str = field(default_factory=lambda: uuid4().hex)
 
     @cached_property
@@ -42,7 +52,11 @@ class Trials:
 
     def p_value(self, source: str, stage: int, replicate: int) -> float | None:
         """A stage's corrected p-value on right draws; None if they are too few to reject."""
-        found = self._test.assess(self._draws(source, replicate, stage, self.size_at(stage)))
+        draws = self._draws(source, replicate, stage, self.size_at(stage))
+        # Below an ESS of 400, supplied draws that are off by chance fail too, and rightly so.
+        if (diagnostics := self._diagnostics(draws)) and (diagnostics.ess or 0) < MIN_ESS:
+            return None
+        found = self._assessed(draws)
         return 0.0 if found.impossible else None if found.warning else found.smallest_p_value
 
     def size_at(self, stage: int) -> int:
@@ -60,10 +74,11 @@ class Trials:
 
         def judge(fault: Fault, batch: Batch) -> Assessment:
             kind, size = fault
-            return self._test.assess(
-                plant(self.reference, batch.content, column, kind, sign * size)
-            )
+            return self._assessed(plant(self.reference, batch.content, column, kind, sign * size))
 
+        if self.supplied:
+            batch = draw(0, self.settings.samples)
+            return [judge_once(judge(fault, batch), batch).verdict for fault in faults]
         sizes = {"size": self.settings.samples, "max_size": self.settings.max_samples}
         return [judge_in_stages(draw, [partial(judge, f)], **sizes)[0][0].verdict for f in faults]
 
@@ -75,9 +90,15 @@ class Trials:
             raise InputError(f"{self.case.name} has no continuous parameter to plant a fault in")
         return columns
 
-    @property
-    def _test(self) -> PosteriorTest:
-        return PosteriorTest(self.reference, "", self.settings.tolerance, self.rule)
+    def _assessed(self, draws: np.ndarray) -> Assessment:
+        test = PosteriorTest(self.reference, "", self.settings.tolerance, self.rule)
+        return replace(test, diagnostics=self._diagnostics(draws)).assess(draws)
+
+    def _diagnostics(self, draws: np.ndarray) -> Check | None:
+        if not self.supplied:
+            return None
+        names, tolerance = self.reference.parameters, self.settings.tolerance
+        return check_diagnostics(draws, names, engine="", tolerance=tolerance)
 
     def _draws(self, source: str, replicate: object, stage: int, size: int) -> np.ndarray:
         settings = self.settings

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bayestwin.results.records import Blame, Check
-
-SUPPLIED = "supplied"
+from bayestwin.results.records import SUPPLIED, Blame, Check
 
 _WORDS: dict[Blame, str] = {
     "engine": "The engine is at fault, as model and reference agree",
@@ -33,7 +31,7 @@ def _blamed(check: Check, checks: Sequence[Check], settled: Blame | None) -> Che
     blame = settled or _blame(check, checks)
     words = _SETTLED.get(settled, _WORDS[blame])
     if blame == "engine" and check.engine == SUPPLIED:
-        words = "What made these results is at fault: the engine, or the model that it was given"
+        words = "Either the sampler is at fault, or it was given another model or other data"
     return replace(check, blame=blame, message=f"{check.message}. {words}")
 
 

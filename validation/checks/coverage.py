@@ -10,6 +10,7 @@ from bayestwin.validation.references.distribution import Distribution
 
 # Right draws leave a stretch that is so unlikely to be empty at one stage in 10,000.
 _CHANCE = 1e-4
+_SIDES = "the draws have", "the reference has"
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,25 @@ class Extreme:
     p_value: float
     where: str
     is_high: bool
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The widest stretch without a draw, and the reference's `mass` there.
+
+    The draws are worth `ess` independent ones, and moved `moves` times.
+    """
+
+    name: str
+    low: float
+    high: float
+    mass: float
+    ess: float
+    moves: float
+
+    @property
+    def sentence(self) -> str:
+        return _empty(self.name, self.low, self.high, self.mass, *_SIDES)
 
 
 def place(name: str, x: np.ndarray, index: int) -> str:
@@ -55,14 +75,14 @@ def beyond_draws(name: str, x: np.ndarray, known: np.ndarray, size: float) -> Ex
     return Extreme(p_value, place(name, x, at), distance.flat[at] > 0)
 
 
-def unvisited(name: str, x: np.ndarray, z: np.ndarray, least: float) -> str | None:
-    """The widest stretch without a draw, if the reference has a mass above `least` there."""
-    mass = np.diff(np.r_[0, special.ndtr(np.sort(z, None)), 1])
-    if mass.max() <= least:
-        return None
-    return _empty(
-        name, np.r_[-np.inf, np.sort(x, None), np.inf], mass, "the draws have", "the reference has"
-    )
+def widest_gap(name: str, x: np.ndarray, z: np.ndarray, ess: float, size: float | None) -> Gap:
+    """`size` is the number of independent draws that the reference is worth, if it is limited."""
+    mass = np.diff(special.ndtr(np.sort(z, None)), prepend=0, append=1)
+    at, ordered = int(mass.argmax()), np.sort(x, None)
+    low, high = ordered[at - 1] if at else -np.inf, ordered[at] if at < x.size else np.inf
+    moves = len(x) + np.count_nonzero(np.diff(x))
+    sizes = (1 / (1 / each + 1 / (size or np.inf)) for each in (ess, moves))
+    return Gap(name, low, high, float(mass[at]), *sizes)
 
 
 def unshared(
@@ -72,24 +92,23 @@ def unshared(
 
     k of m draws in a row, with none of n others among them, have a chance of (1 + n/m)⁻ᵏ.
     """
-    sides = "the draws have", "the reference has"
     for one, other in ((0, 1), (1, 0)):
         edges, ordered = np.r_[-np.inf, np.unique(draws[one]), np.inf], np.sort(draws[other], None)
         inside = ordered.searchsorted(edges[1:]) - ordered.searchsorted(edges[:-1], "right")
         mass, n, m = inside / len(ordered), ess[one], ess[other]
         if mass.max() * m * np.log1p(n / m) > n * largest_empty_mass(n, parameters):
-            return _empty(name, edges, mass, sides[one], sides[other])
+            low, high = edges[mass.argmax() :][:2]
+            return _empty(name, low, high, mass.max(), _SIDES[one], _SIDES[other])
     return None
 
 
-def largest_empty_mass(ess: float, parameters: int) -> float:
+def largest_empty_mass(ess: float, parameters: int, chance: float = _CHANCE) -> float:
     """Of n stretches between n draws, one holds a mass of t/n with a chance of about n·e⁻ᵗ."""
-    return float(np.log(ess * parameters / _CHANCE) / ess)
+    return float(np.log(ess * parameters / chance) / ess)
 
 
-def _empty(name: str, edges: np.ndarray, mass: np.ndarray, lacks: str, has: str) -> str:
-    low, high = edges[mass.argmax() :][:2]
+def _empty(name: str, low: float, high: float, mass: float, lacks: str, has: str) -> str:
     where = f"between {low:.4g} and {high:.4g}"
     if not np.isfinite(high - low):
         where = f"above {low:.4g}" if np.isfinite(low) else f"below {high:.4g}"
-    return f"{name}: {lacks} nothing {where}, where {has} {percent(mass.max())} of the mass"
+    return f"{name}: {lacks} nothing {where}, where {has} {percent(mass)} of the mass"

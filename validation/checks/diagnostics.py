@@ -1,4 +1,4 @@
-"""ArviZ's diagnostics, and the copied or constant chains that they miss.
+"""R-hat, the ESS and divergences, and the copied or constant chains that they miss.
 
 Poor diagnostics give inconclusive. Good ones prove nothing.
 """
@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-from arviz_stats.base import array_stats
 
 from bayestwin.results.records import Check
 from bayestwin.results.verdict import Verdict
+from bayestwin.validation.checks.mixing import ess_of_mean, in_blocks, rhat_and_ess
 from bayestwin.validation.checks.stages import MIN_ESS
 
 # Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021).
@@ -52,10 +52,9 @@ def check_diagnostics(
     if draws.shape[1] < 4:
         message = "too few draws for diagnostics"
         return Check(kind="diagnostics", engine=engine, verdict="inconclusive", message=message)
-    columns = np.moveaxis(draws, -1, 0)
-    # ArviZ makes several copies, so thousands of parameters go to it a few at a time.
-    blocks = np.array_split(columns, min(draws.size // 2**22 + 1, len(columns)))
-    rhat, ess = np.concatenate([_rhat_and_ess(block.copy()) for block in blocks], axis=1)
+    with np.errstate(all="ignore"):
+        rhat, ess = np.concatenate([rhat_and_ess(x) for _, x in in_blocks(draws)], axis=1)
+    rhat[np.isnan(rhat)], ess[np.isnan(ess)] = np.inf, 0.0
     total = draws.shape[0] * draws.shape[1]
     divergences = None if diverging is None else int(diverging.sum())
     verdict: Verdict = "inconclusive"
@@ -67,9 +66,8 @@ def check_diagnostics(
         problems.append(f"{parameters[rhat.argmax()]} has R-hat {rhat.max():.3f}, over {MAX_RHAT}")
     if ess.min() < MIN_ESS:
         problems.append(f"{parameters[ess.argmin()]} has ESS {ess.min():.0f}, under {MIN_ESS}")
-    # A share p of draws that belong 3 sd away moves a scale by about 5p: a tenth of its tolerance.
-    if diverging is not None and diverging.mean() > tolerance / 100:
-        where = _where_divergences_lie(columns, diverging, parameters)
+    if diverging is not None and diverges_often(divergences, total, tolerance):
+        where = _where_divergences_lie(np.moveaxis(draws, -1, 0), diverging, parameters)
         problems.append(f"{divergences:,} of {total:,} transitions diverged{where}")
     fine = f"R-hat at most {rhat.max():.3f}, ESS at least {ess.min():,.0f}"
     return Check(
@@ -86,21 +84,16 @@ def check_diagnostics(
     )
 
 
-def _rhat_and_ess(columns: np.ndarray) -> np.ndarray:
-    with np.errstate(all="ignore"):
-        # ArviZ wants two chains for R-hat, and the halves of one serve.
-        half = columns.shape[-1] // 2
-        halves = columns[..., : 2 * half].reshape(len(columns), -1, half)
-        rhat = array_stats.rhat(columns if columns.shape[1] > 1 else halves)
-        bulk = array_stats.ess(columns, method="bulk")
-        ess = np.fmin(bulk, array_stats.ess(columns, method="tail", prob=0.05))
-    return np.array([np.nan_to_num(rhat, nan=np.inf), np.nan_to_num(ess)])
+def diverges_often(divergences: int | None, draws: int, tolerance: float) -> bool:
+    # A share p of draws that belong 3 sd away moves a scale by about 5p: a tenth of its tolerance.
+    return (divergences or 0) / draws > tolerance / 100
 
 
 def _autocorrelation_time(series: np.ndarray) -> np.ndarray:
     """For each column, at least 1."""
-    ess = array_stats.ess(series.T[:, None, :].astype(float), method="mean")
-    return np.fmax(len(series) / ess, 1.0)
+    if len(series) < 4:
+        return np.ones(series.shape[1])
+    return np.fmax(len(series) / ess_of_mean(series.T[:, None, :]), 1.0)
 
 
 def _revisited_share(draws: np.ndarray) -> float:

@@ -7,6 +7,7 @@ so that none can reach one sort of reference and miss another.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,8 +19,8 @@ from bayestwin.results.records import Check, CheckKind, ParameterResult
 from bayestwin.results.verdict import Verdict
 from bayestwin.validation.checks import wording
 from bayestwin.validation.checks.correlation import worst_correlation
-from bayestwin.validation.checks.coverage import Extreme
-from bayestwin.validation.checks.moments import in_own_units, own_bounds
+from bayestwin.validation.checks.measurements import Column, Measurements
+from bayestwin.validation.checks.rounding import tie_breaker
 from bayestwin.validation.checks.stages import (
     MIN_ESS,
     MIN_SUPPLIED_ESS,
@@ -33,11 +34,14 @@ from bayestwin.validation.checks.statistics import (
     chain_precision,
     run_precision,
 )
+from bayestwin.validation.checks.supplied import with_own_errors
 from bayestwin.validation.references.protocol import Part, Reference
 
-# The share of a stage's level that goes to the test for an absurd draw.
+# The share of a stage's level that goes to the test for an absurd draw. For supplied draws, as
+# much again goes to the test for a stretch without any.
 _OUTLIER_SHARE = 0.02
-_PLOTTED = 4
+# Plots are kept for the worst elements of each variable. Each adds 4 kB to the results.
+_PLOTS_PER_VARIABLE, _MOST_PLOTS = 4, 40
 MORE_DIGITS = "draws with more digits: in CmdStan, raise `sig_figs`"
 BETTER_REFERENCE = "a more precise reference, or a wider `tolerance`"
 
@@ -45,50 +49,11 @@ type Variables = Callable[[slice], Mapping[str, np.ndarray]]
 
 
 @dataclass(frozen=True)
-class Column:
-    """What the draws of one parameter show.
-
-    `scores` are the tested errors in mean and scale, and `own` the same in the parameter itself,
-    where a pass can bound them. `rounded` and `far_mass` are reasons not to pass.
-    """
-
-    result: ParameterResult
-    scores: tuple[Statistic, Statistic]
-    own: tuple[Statistic, ...] = ()
-    extreme: Extreme | None = None
-    rounded: str | None = None
-    far_mass: str | None = None
-
-
-@dataclass(frozen=True)
-class Measurements:
-    """`warning` and `remedy` are the reference's own, where it is unreliable or imprecise."""
-
-    statistics: Sequence[Statistic] = ()
-    columns: Sequence[Column] = ()
-    warning: str | None = None
-    remedy: str | None = None
-    impossible: str | None = None
-
-    def widened(self, factor: float) -> Measurements:
-        """With every standard error multiplied by `factor`."""
-        columns = [
-            replace(
-                column,
-                scores=(column.scores[0].widened(factor), column.scores[1].widened(factor)),
-                own=tuple(s.widened(factor) for s in column.own),
-            )
-            for column in self.columns
-        ]
-        statistics = [s.widened(factor) for s in self.statistics]
-        return replace(self, statistics=statistics, columns=columns)
-
-
-@dataclass(frozen=True)
 class DrawsTest(ABC):
     """`particles` says that each chain is an independent SMC run. `kind` labels the record.
 
-    Draws in which some parameter has an ESS under `min_ess` can neither reject nor pass.
+    Supplied draws come with their `diagnostics`. They cannot grow, so they are tested down to a
+    smaller ESS, and below that their own estimates still count.
     """
 
     needs: ClassVar[Part]
@@ -98,7 +63,7 @@ class DrawsTest(ABC):
     tolerance: float
     rule: Rule
     particles: bool = False
-    min_ess: float = MIN_ESS
+    diagnostics: Check | None = None
     kind: CheckKind = "posterior"
     # How the precision of a mean is measured, if the draws are neither chains nor particles.
     measure: Measure | None = None
@@ -115,18 +80,20 @@ class DrawsTest(ABC):
 
         `variables` gives a slice of the draws of all variables, for conditional scores.
         """
-        bare = Assessment([], self.rule, self._tolerances, self._bare, reserved=_OUTLIER_SHARE)
+        reserved = _OUTLIER_SHARE * (2 if self.diagnostics else 1)
+        bare = Assessment([], self.rule, self._tolerances, self._bare, reserved=reserved)
         # An absurd draw may overflow, and is then reported.
         with np.errstate(all="ignore"):
-            found = self._measure(draws, np.random.default_rng(seed), variables)
+            found = self._measure(draws, tie_breaker(seed), variables)
         if not found.statistics:
             return replace(bare, impossible=found.impossible, warning=found.warning)
         slowest, ess = self._slowest(found.statistics)
-        if self.min_ess <= ess < MIN_ESS:
+        min_ess = MIN_SUPPLIED_ESS if self.diagnostics else MIN_ESS
+        if min_ess <= ess < MIN_ESS:
             # A slow parameter lends the others an autocorrelation that is too weak to estimate.
             found = found.widened(float(np.sqrt(MIN_ESS / ess)))
-        if ess < self.min_ess:
-            warning = warning or f"{slowest} has an ESS of {ess:.0f}, under {self.min_ess:g}"
+        if ess < min_ess:
+            warning = warning or f"{slowest} has an ESS of {ess:.0f}, under {min_ess:g}"
         assessment = replace(
             bare,
             statistics=[*found.statistics, *(s for c in found.columns for s in c.own)],
@@ -138,11 +105,15 @@ class DrawsTest(ABC):
             return replace(assessment, warning=rounded, remedy=MORE_DIGITS)
         if warning:
             assessment = replace(assessment, warning=warning, remedy=None)
-        if assessment.rejected:
+        if not assessment.rejected:
+            if absurd := self._with_absurd_draw(assessment, found.columns):
+                return absurd
+            assessment = self._with_far_mass(assessment, found.columns)
+        if not self.diagnostics or found.warning:
             return assessment
-        return self._with_absurd_draw(assessment, found.columns) or self._with_far_mass(
-            assessment, found.columns
-        )
+        chance = _OUTLIER_SHARE * self.rule.level
+        with np.errstate(all="ignore"):
+            return with_own_errors(assessment, found.columns, draws, self.diagnostics, chance)
 
     def broken(self, message: str) -> Assessment:
         return Assessment([], self.rule, {}, self._bare, broken=message)
@@ -155,7 +126,7 @@ class DrawsTest(ABC):
         self, draws: np.ndarray, rng: np.random.Generator, variables: Variables | None
     ) -> Measurements: ...
 
-    def _plotted(self, result: ParameterResult, x: np.ndarray) -> ParameterResult:
+    def _plotted(self, result: ParameterResult, draws: np.ndarray, at: int) -> ParameterResult:
         return result
 
     @property
@@ -173,20 +144,6 @@ class DrawsTest(ABC):
     def _bias(self, statistic: Statistic) -> float:
         """What adaptive SMC may be off by."""
         return SMC_ALLOWANCE * self._tolerances.get(statistic.kind, self.tolerance / 40)
-
-    def _column(
-        self,
-        x: np.ndarray,
-        scores: tuple[Statistic, Statistic],
-        exact: tuple[float, float],
-        kurtosis: float,
-        error: float = 0.0,
-    ) -> Column:
-        """`exact` is the reference's mean and sd, each good to `error` sds."""
-        result, has_moments = in_own_units(x, exact, *scores)
-        mean, scale = (replace(s, reference_error=s.reference_error + error) for s in scores)
-        own = own_bounds(result, (mean, scale), kurtosis, self._tolerances, self.rule.miss)
-        return Column(result, scores, own if has_moments else ())
 
     def _slowest(self, statistics: Sequence[Statistic]) -> tuple[str, float]:
         """The parameter with the smallest ESS. Particles are no chain, and have no such limit."""
@@ -224,7 +181,8 @@ class DrawsTest(ABC):
 
     def _far_tail(self, column: Column) -> str | None:
         """An error that the parameter's own moments show, and its scores do not."""
-        for own, score in zip(column.own, column.scores, strict=False):
+        for own in (each for each in column.own if not each.is_quantile):
+            score = column.scores[own.kind == "scale"]
             tolerance = self._tolerances[own.kind]
             is_unbounded = own.bound(self.rule.miss) >= tolerance
             if is_unbounded and abs(own.error) - abs(score.error) > max(
@@ -246,24 +204,29 @@ class DrawsTest(ABC):
         self, draws: np.ndarray, columns: Sequence[Column], found: Assessment, verdict: Verdict
     ) -> Check:
         rejected = found.rejected
-        flagged = {name for s in rejected for name in (s.parameter, s.other)}
-        results = [replace(c.result, flagged=c.result.name in flagged) for c in columns]
+        flagged = {name for s in rejected for name in (s.parameter, s.other)} | found.flagged
+        results = [c.result for c in columns]
+        results = [replace(p, flagged=True) if p.name in flagged else p for p in results]
         worst_last = sorted(
             range(len(results)),
             key=lambda at: ((p := results[at]).flagged, abs(p.mean_error) + 2 * abs(p.scale_error)),
         )
-        for at in worst_last[-_PLOTTED:]:
-            results[at] = self._plotted(results[at], draws[..., at])
+        plotted: Counter[str] = Counter()
+        for at in reversed(worst_last):
+            variable = results[at].name.partition("[")[0]
+            if plotted[variable] < _PLOTS_PER_VARIABLE and plotted.total() < _MOST_PLOTS:
+                plotted[variable] += 1
+                results[at] = self._plotted(results[at], draws, at)
         correlation = None
         if any(s.conditional or s.kind == "dependence" for s in rejected):
             suspects = [results[at].name for at in reversed(worst_last)]
             ess = min(result.ess for result in results)
             correlation = worst_correlation(self.reference, draws, suspects, rejected, ess)
         # The stated bounds are those of the parameters in the table.
-        stated = [c.own or c.scores for c in columns]
+        stated = [s for column in columns for s in column.stated]
         mean, scale = (
-            max(of_kind, key=lambda s: s.bound(self.rule.miss))
-            for of_kind in zip(*stated, strict=True)
+            max((s for s in stated if s.kind == kind), key=lambda s: s.bound(self.rule.miss))
+            for kind in ("mean", "scale")
         )
         needs_draws = verdict == "inconclusive" and not (found.warning or rejected)
         check = Check(
@@ -273,7 +236,9 @@ class DrawsTest(ABC):
             message="",
             mean_bound=float(mean.bound(self.rule.miss)),
             scale_bound=float(scale.bound(self.rule.miss)),
-            scores_only=tuple(c.result.name for c in columns if not c.own),
+            scores_only=tuple(c.result.name for c in columns if c.stated != c.own),
+            # The message of such a failure says what is at fault.
+            blame="engine" if found.flagged else None,
             conditional=self.needs == "conditional_scores",
             passing_tolerance=wording.at_most(self.tolerance * found.excess)
             if needs_draws

@@ -12,15 +12,9 @@ import numpy as np
 from bayestwin.analytic.quadrature.tables import JointScores
 from bayestwin.results.records import ParameterResult
 from bayestwin.validation.checks import coverage, plot_data, rounding
-from bayestwin.validation.checks.draws_test import (
-    BETTER_REFERENCE,
-    Column,
-    DrawsTest,
-    Measurements,
-    Variables,
-)
-from bayestwin.validation.checks.moments import HEAVY, in_own_units, kurtosis_of
-from bayestwin.validation.checks.posterior import in_proportion
+from bayestwin.validation.checks.draws_test import BETTER_REFERENCE, DrawsTest, Variables
+from bayestwin.validation.checks.measurements import Column, Measurements
+from bayestwin.validation.checks.moments import HEAVY, Exact, Pair, in_own_units, kurtosis_of
 from bayestwin.validation.checks.stages import MIN_ESS
 from bayestwin.validation.checks.statistics import (
     TAIL,
@@ -42,8 +36,6 @@ from bayestwin.validation.references.estimates import Draws, Summary
 _PILOT, _PILOT_PER_PARAMETER = 0.15, 5
 # Among this many draws per tolerance, one that adds the tolerance to a variance is 10 sds out.
 _ENOUGH_DRAWS = 100
-
-type _Pair = tuple[Statistic, Statistic]
 
 
 @dataclass(frozen=True)
@@ -80,18 +72,18 @@ class TwoSampleTest(DrawsTest):
             }
             for columns in (ours, theirs)
         )
-        pairs: list[_Pair] = []
+        pairs: list[Pair] = []
         statistics: list[Statistic] = []
         columns = []
         for name, z in scores.items():
             both = self._both(partial(_of_one, name), z, their_scores[name])
             pairs += zip(*both, strict=True)
             mean, scale, *of_tails = map(_difference, *both)
-            scale = in_proportion(scale, marginals[name], ours[name])
             moments = self._allowing(mean), self._allowing(scale)
             statistics += *moments, *map(self._allowing, of_tails)
             n, m = (min(s.ess for s in side[:2]) for side in both)
-            columns.append(self._compared(name, ours[name], theirs[name], moments, (n, m)))
+            column = self._compared(name, ours[name], theirs[name], moments, (n, m))
+            columns.append(replace(column, gap=coverage.widest_gap(name, ours[name], z, n, m)))
         if len(scores) > 1:
             joint = list(self._jointly(draws, scores, their_scores))
             statistics += (self._allowing(_difference(*pair)) for pair in joint)
@@ -109,23 +101,28 @@ class TwoSampleTest(DrawsTest):
         name: str,
         ours: np.ndarray,
         theirs: np.ndarray,
-        moments: _Pair,
+        moments: Pair,
         ess: tuple[float, float],
     ) -> Column:
         marginal = self._theirs.distributions[name]
         # If either set has light tails, the other's far draws are a difference between them.
         kurtosis = min(kurtosis_of(ours), kurtosis_of(theirs))
-        exact = (theirs.mean(), theirs.std()) if kurtosis <= HEAVY else (marginal.mean, marginal.sd)
+        exact = Exact(marginal.mean, marginal.sd, marginal, size=ess[1])
+        if kurtosis <= HEAVY:
+            exact = replace(exact, mean=theirs.mean(), sd=theirs.std())
+        result, own = in_own_units(ours, exact, moments, kurtosis, self._precision)
         rounded = (
             rounding.in_few_steps(whose, x, float(theirs.std()), self.tolerance)
             for whose, x in ((name, ours), (f"the reference's {name}", theirs))
         )
         parameters = len(self._theirs.parameters)
         # Rounded draws would leave every stretch between two steps empty.
-        rng = np.random.default_rng(0)
+        rng = rounding.tie_breaker()
         a, b = (x if marginal.pmf else rounding.dithered(x, rng) for x in (ours, theirs))
-        return replace(
-            self._column(ours, moments, exact, kurtosis),
+        return Column(
+            result,
+            moments,
+            own,
             extreme=coverage.beyond_draws(name, ours, np.quantile(theirs, [0, 0.5, 1]), ess[1]),
             rounded=next(filter(None, rounded), None),
             far_mass=coverage.unshared(name, (a, b), ess, parameters),
@@ -138,8 +135,8 @@ class TwoSampleTest(DrawsTest):
         bias = self._bias(statistic)
         return statistic.allowing(bias * self._theirs.particles, bias=bias * self.particles)
 
-    def _plotted(self, result: ParameterResult, x: np.ndarray) -> ParameterResult:
-        return plot_data.with_plots(result, self._theirs.distributions[result.name], x)
+    def _plotted(self, result: ParameterResult, draws: np.ndarray, at: int) -> ParameterResult:
+        return plot_data.with_plots(result, self._theirs.distributions[result.name], draws[..., at])
 
     def _both(self, statistics: Any, ours: np.ndarray, theirs: np.ndarray) -> tuple[Any, Any]:
         their_precision = run_precision if self._theirs.particles else chain_precision
@@ -150,7 +147,7 @@ class TwoSampleTest(DrawsTest):
         draws: np.ndarray,
         scores: Mapping[str, np.ndarray],
         their_scores: Mapping[str, np.ndarray],
-    ) -> Iterator[_Pair]:
+    ) -> Iterator[Pair]:
         """Whitened where that can be done, as a ridge's thickness barely moves a correlation."""
         names, matrix = list(scores), self._theirs.matrix
         ours, theirs = np.array(list(scores.values())), np.array(list(their_scores.values()))
@@ -168,14 +165,14 @@ class TwoSampleTest(DrawsTest):
             # The pilot's own error leaves the variances a little above 1.
             whitened = [Z / whitened[1].std(axis=(1, 2), keepdims=True) for Z in whitened]
             for name, z, other in zip(joint.names, *whitened, strict=True):
-                moments = partial(location_and_scale, name, conditional=True)
+                moments = partial(_moments, name, conditional=True)
                 yield from zip(*self._both(moments, z, other), strict=True)
             yield from self._dependence(joint.names, *whitened)
             if len(smooth) == len(names):
                 return
         yield from self._dependence(names, ours, theirs)
 
-    def _dependence(self, names: Any, ours: np.ndarray, theirs: np.ndarray) -> Iterator[_Pair]:
+    def _dependence(self, names: Any, ours: np.ndarray, theirs: np.ndarray) -> Iterator[Pair]:
         centred = [z - z.mean(axis=(1, 2), keepdims=True) for z in (ours, theirs)]
         pairs = suspect_pairs(*centred)
         both = self._both(lambda z, measure: cross_products(names, z, pairs, measure), *centred)
@@ -200,7 +197,7 @@ class SummariesTest(DrawsTest):
             z = ((x - row.mean) / row.sd).clip(-1e50, 1e50)
             errors = row.mean_se / row.sd, _relative_sd_se(row, z)
             roundings = row.mean_rounding / row.sd, row.sd_rounding / row.sd
-            moments = location_and_scale(name, z, self._precision)
+            moments = _moments(name, z, self._precision)
             found = []
             for ours, se, lost in zip(moments, errors, roundings, strict=True):
                 # A stored error rests on an ESS too, which is taken to be the least that serves.
@@ -211,14 +208,14 @@ class SummariesTest(DrawsTest):
                 bias = self._bias(ours) * self.particles
                 found.append(_difference(ours, theirs).allowing(lost, bias=bias))
                 limited |= 4 * se + lost > self._tolerances[ours.kind] and se + lost > ours.se
-            at = int(np.abs(z).argmax())
+            pair, at = (found[0], found[1]), int(np.abs(z).argmax())
             # Summaries allow any tail that has their sd, so Chebyshev's bound is all there is.
             p_value = z.size / float(z.flat[at]) ** 2 if np.ptp(x) and abs(z.flat[at]) > 1 else 1.0
             where, moved = coverage.place(name, x, at), float(z.flat[at]) ** 2 / z.size
             columns.append(
                 Column(
-                    in_own_units(x, (row.mean, row.sd), *found)[0],
-                    (found[0], found[1]),
+                    in_own_units(x, Exact(row.mean, row.sd), pair, 0.0, self._precision)[0],
+                    pair,
                     tuple(replace(s, deviate=0.0, weight=0.0) for s in found),
                     coverage.Extreme(p_value, where, z.flat[at] > 0),
                     rounding.in_few_steps(name, x, row.sd, self.tolerance),
@@ -231,9 +228,13 @@ class SummariesTest(DrawsTest):
         return Measurements(statistics, columns, remedy=BETTER_REFERENCE if limited else None)
 
 
+def _moments(name: str, z: np.ndarray, measure: Measure, *, conditional: bool = False) -> Pair:
+    return location_and_scale([name], z[None], measure, conditional=conditional)[0]
+
+
 def _of_one(name: str, z: np.ndarray, measure: Measure) -> list[Statistic]:
-    moments = location_and_scale(name, z, measure)
-    return [*moments, *tails(name, z, measure, moments)]
+    moments = _moments(name, z, measure)
+    return [*moments, *tails([name], z[None], measure, [moments])[0]]
 
 
 def _difference(ours: Statistic, theirs: Statistic) -> Statistic:

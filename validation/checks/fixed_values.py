@@ -1,14 +1,14 @@
 """Values that have no distribution to test: constants, and functions of a draw's own parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import xarray as xr
 
+from bayestwin.density.fits import values_of
 from bayestwin.density.interface import Density
 from bayestwin.errors import InputError
 from bayestwin.validation.checks.coverage import place
-from bayestwin.validation.matching import to_matrix
 from bayestwin.validation.references.columns import columns_of
 from bayestwin.validation.references.protocol import Reference
 
@@ -20,11 +20,13 @@ _MOST_OFF, _SDS = 0.02, 0.1
 _RECOMPUTED, _MOST_NUMBERS = 400, 2**22
 
 
-def wrong_value(draws: xr.Dataset, reference: Reference, mapping: Mapping[str, str]) -> str | None:
+def wrong_value(
+    draws: xr.Dataset, reference: Reference, mapping: Mapping[str, str], left_out: Collection[str]
+) -> str | None:
     """A sentence on the first value that right draws cannot hold."""
     found = _wrong_constant(draws, reference, mapping) if reference.constants else None
     if reference.density and not found:
-        return _wrong_deterministic(draws, reference.density, mapping)
+        return _wrong_deterministic(draws, reference.density, mapping, left_out)
     return found
 
 
@@ -44,26 +46,24 @@ def _wrong_constant(
 
 
 def _wrong_deterministic(
-    draws: xr.Dataset, density: Density, mapping: Mapping[str, str]
+    draws: xr.Dataset, density: Density, mapping: Mapping[str, str], left_out: Collection[str]
 ) -> str | None:
     """Those that the draws hold are computed again, at draws spread over each chain."""
-    if not (held := [each for each in density.derived if each.name in draws.data_vars]):
+    judged = (each for each in density.derived if each.name not in left_out)
+    if not (held := [each for each in judged if each.name in draws.data_vars]):
         return None
     rows = min(_RECOMPUTED, _MOST_NUMBERS // sum(each.size for each in density.derived) + 1)
     step = max(draws.sizes["chain"] * draws.sizes["draw"] // rows, 1)
-    draws, values = draws.isel(draw=slice(None, None, step)), {}
-    for each in density.parameters:
-        own = {k: text for k, text in mapping.items() if k == each.name or k in each.elements}
-        values[each.name] = to_matrix(draws, each.elements, own, in_order=True).reshape(
-            -1, *each.shape
-        )
+    draws = draws.isel(draw=slice(None, None, step))
+    by_chain = values_of(draws, density.parameters, mapping)
+    values = {name: np.concatenate(x) for name, x in by_chain.items()}
     with np.errstate(all="ignore"):
         U = density.unconstrain(values)
         usable = np.isfinite(U).all(axis=1)
         computed = density.constrain(U[usable]) if usable.any() else {}
     for each in (each for each in held if each.name in computed and each.size):
         try:
-            given = to_matrix(draws, each.elements, in_order=True).reshape(-1, each.size)[usable]
+            given = values_of(draws, [each])[each.name].reshape(-1, each.size)[usable]
         except InputError as error:
             raise InputError(f"{error}; a Deterministic may also be left out") from error
         right = computed[each.name].reshape(given.shape).astype(float)

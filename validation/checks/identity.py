@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from bayestwin.density.matching import to_matrix, to_values
 from bayestwin.errors import InputError
 from bayestwin.results.records import Blame, Check
 from bayestwin.results.verdict import Verdict
-from bayestwin.validation.matching import to_matrix, to_values
 from bayestwin.validation.model_density import MappedDensity
 from bayestwin.validation.references.distribution import Distribution
 from bayestwin.validation.references.protocol import Reference

@@ -36,12 +36,14 @@ class IndependentDraws:
 
     def precision(self, series: np.ndarray) -> Precision:
         """Where the most repeated draws lie far out, a mean is less precise than Kish's size."""
-        if self.effective_size == series.size:
-            return Precision(series.size, max(series.size - 1.0, 1.0))
-        centred = series.ravel() - series.mean()
-        clustered = np.square(np.bincount(self.clusters, centred)).sum()
-        own = series.size * np.square(centred).sum() / clustered if clustered > 0 else np.inf
-        ess = float(min(own, self.effective_size))
+        size, batch = self.clusters.size, series.shape[:-2]
+        if self.effective_size == size:
+            return Precision(np.full(batch, float(size)), np.full(batch, max(size - 1.0, 1.0)))
+        centred = series.reshape(-1, size) - series.mean(axis=(-2, -1)).reshape(-1, 1)
+        clustered = [np.square(np.bincount(self.clusters, each)).sum() for each in centred]
+        with np.errstate(all="ignore"):
+            own = size * np.square(centred).sum(axis=1) / clustered
+        ess = np.fmin(own, self.effective_size).reshape(batch)
         return Precision(ess, degrees_of_freedom(ess))
 
     def diagnostics(self, engine: str, seconds: float | None) -> Check:

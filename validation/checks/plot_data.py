@@ -1,26 +1,24 @@
 """The numbers behind the report's figures, so that reports compute no statistics."""
 
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
-from arviz_stats.ecdf_utils import (
-    compute_ecdf,
-    get_pointwise_confidence_band,
-    simulate_confidence_bands,
-)
 from scipy import special
 
 from bayestwin.results.records import DensityPlot, EcdfPlot, Floats, ParameterResult
+from bayestwin.validation.checks.rounding import tie_breaker
 from bayestwin.validation.references.distribution import Distribution
 
 _COVERAGE = 0.95
+# Intervals of this coverage at each probability hold together 95% of the time. It is from 20,000
+# simulations by ArviZ's `simulate_confidence_bands`, and barely depends on the number of draws.
+_POINTWISE = 0.9964
 _PROBABILITIES = np.linspace(0, 1, 41)[1:-1]
 
 
 def with_plots(result: ParameterResult, marginal: Distribution, x: np.ndarray) -> ParameterResult:
     with np.errstate(all="ignore"):
-        uniform = special.ndtr(marginal.scores(x, np.random.default_rng(0)))
+        uniform = special.ndtr(marginal.scores(x, tie_breaker()))
         density = None if marginal.pmf else _density_plot(marginal, x)
     return replace(result, density=density, ecdf=ecdf_plot(uniform, result.ess))
 
@@ -46,23 +44,19 @@ def _density_plot(marginal: Distribution, x: np.ndarray) -> DensityPlot | None:
 
 def ecdf_plot(uniform: np.ndarray, ess: float) -> EcdfPlot:
     """The band is that of `ess` independent draws, so that no draw is thinned away."""
-    lower, upper = get_pointwise_confidence_band(
-        _pointwise_coverage(), max(round(ess), 1), _PROBABILITIES
+    size = max(round(ess), 1)
+    lower, upper = (
+        np.ceil(special.bdtrik((1 + side * _POINTWISE) / 2, size, _PROBABILITIES)) / size
+        for side in (-1, 1)
     )
+    ecdf = np.sort(uniform, None).searchsorted(_PROBABILITIES, "right") / uniform.size
     return EcdfPlot(
         probability=_short(_PROBABILITIES),
-        difference=_short(compute_ecdf(uniform.ravel(), _PROBABILITIES) - _PROBABILITIES),
+        difference=_short(ecdf - _PROBABILITIES),
         lower=_short(np.nan_to_num(lower) - _PROBABILITIES),
         upper=_short(np.nan_to_num(upper, nan=1.0) - _PROBABILITIES),
         coverage=_COVERAGE,
     )
-
-
-@cache
-def _pointwise_coverage() -> float:
-    """On a fixed grid it barely depends on the number of draws, so one simulation serves."""
-    rng = np.random.default_rng(0)
-    return float(simulate_confidence_bands(1000, 1, _PROBABILITIES, _COVERAGE, 2000, rng))
 
 
 def _short(values: np.ndarray) -> Floats:

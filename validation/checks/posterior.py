@@ -4,25 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, compress
 from typing import ClassVar
 
 import numpy as np
 from scipy import special
 
+from bayestwin.density.matching import to_values
 from bayestwin.results.records import ParameterResult
 from bayestwin.validation.checks import coverage, plot_data, rounding
 from bayestwin.validation.checks.draws_test import (
     BETTER_REFERENCE,
     MORE_DIGITS,
-    Column,
     DrawsTest,
-    Measurements,
     Variables,
 )
-from bayestwin.validation.checks.moments import kurtosis_of, of_scores
+from bayestwin.validation.checks.measurements import Column, Measurements
+from bayestwin.validation.checks.mixing import in_blocks
+from bayestwin.validation.checks.moments import Exact, Pair, in_own_units, kurtosis_of, of_scores
 from bayestwin.validation.checks.stages import Assessment
 from bayestwin.validation.checks.statistics import Statistic, dependence, location_and_scale, tails
-from bayestwin.validation.matching import to_values
 from bayestwin.validation.references.distribution import (
     INTEGRATION_ERROR,
     LARGEST_SCORE,
@@ -32,6 +33,8 @@ from bayestwin.validation.references.protocol import Part, Scores
 
 # Joint scores are computed on this many numbers at a time, and beyond it held in single precision.
 _BLOCK = 2**23
+# Scores that agree this closely are the same, but for rounding.
+_SAME_SCORE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ class ConditionalTest(DrawsTest):
         if too_few := self._too_few(draws):
             return too_few
         names, z = _joint_scores(self.reference.conditional_scores, variables, draws.shape)
+        if not names:
+            return Measurements(warning="the reference has no scores of the chosen variables")
         if outside := _outside_joint_support(z):
             return outside
         # A numerical tail is an extrapolation.
@@ -72,12 +77,17 @@ class ConditionalTest(DrawsTest):
         self, names: list[str], z: np.ndarray, marginal: Mapping[str, np.ndarray]
     ) -> list[Statistic]:
         """Scores whose first draws equal those in `marginal` have been tested already."""
+        is_new = [
+            name not in marginal or np.abs(x[:, :8] - marginal[name]).max() > _SAME_SCORE
+            for name, x in zip(names, z, strict=True)
+        ]
         found: list[Statistic] = []
-        for name, x in zip(names, z, strict=True):
-            if name not in marginal or not np.allclose(x[:, :8], marginal[name]):
-                found += location_and_scale(
-                    name, x.astype(float), self._precision, conditional=True
+        for at, block in in_blocks(np.moveaxis(z, 0, -1)):
+            if new := list(compress(names[at], is_new[at])):
+                pairs = location_and_scale(
+                    new, block[is_new[at]], self._precision, conditional=True
                 )
+                found += chain(*pairs)
         return [self._allowing(s) for s in (*found, *dependence(names, z, self._precision))]
 
     def _allowing(self, statistic: Statistic) -> Statistic:
@@ -124,19 +134,26 @@ class PosteriorTest(ConditionalTest):
         reference, parameters = self.reference, self.reference.parameters
         statistics: list[Statistic] = []
         columns, first_scores = [], {}
-        # One parameter at a time, as the scores of thousands would fill the memory.
-        for at, name in enumerate(parameters):
-            x, marginal = draws[..., at].copy(), Distribution.of(reference.marginals[name])
-            step = None if marginal.pmf else rounding.step_of(x)
-            if outside := _outside_support(name, x, marginal, step):
-                return Measurements(impossible=outside)
-            if not self._too_few(draws):
-                z = marginal.scores(x, rng, step).clip(-self._farthest_score, self._farthest_score)
-                column, of_tails = self._marginally(name, x, z, marginal, step)
-                statistics += *of_tails, *column.scores
-                columns.append(column)
-                first_scores[name] = z[:, :8].copy()
-        if too_few := self._too_few(draws):
+        too_few, farthest = self._too_few(draws), self._farthest_score
+        # In blocks, as the scores of thousands of parameters would fill the memory.
+        for at, block in in_blocks(draws):
+            names, z, read = list(parameters[at]), np.empty_like(block), []
+            for row, (name, x) in enumerate(zip(names, block, strict=True)):
+                marginal = Distribution.of(reference.marginals[name])
+                step = None if marginal.pmf else rounding.step_of(x)
+                if outside := _outside_support(name, x, marginal, step):
+                    return Measurements(impossible=outside)
+                z[row] = marginal.scores(x, rng, step).clip(-farthest, farthest)
+                first_scores[name] = z[row, :, :8].copy()
+                read.append((marginal, step))
+            if too_few:
+                continue
+            bulk = location_and_scale(names, z, self._precision)
+            for row, of_tails in enumerate(tails(names, z, self._precision, bulk)):
+                mean, scale = map(self._allowing, bulk[row])
+                statistics += *map(self._allowing, of_tails), mean, scale
+                columns.append(self._marginally(block[row], z[row], (mean, scale), *read[row]))
+        if too_few:
             return too_few
 
         def own(at: slice) -> dict[str, np.ndarray]:
@@ -148,7 +165,7 @@ class PosteriorTest(ConditionalTest):
             if scores:
                 names, z = _joint_scores(scores, values, draws.shape)
                 if not (lost := _outside_joint_support(z)):
-                    z.clip(-self._farthest_score, self._farthest_score, out=z)
+                    z.clip(-farthest, farthest, out=z)
                     statistics += self._jointly(names, z, first_scores)
                     blurred = blurred or self._blurred(scores, values, statistics, rng)
                 elif not any(column.rounded for column in columns):
@@ -166,37 +183,34 @@ class PosteriorTest(ConditionalTest):
 
     def _marginally(
         self,
-        name: str,
         x: np.ndarray,
         z: np.ndarray,
+        scores: Pair,
         marginal: Distribution,
         step: np.ndarray | None,
-    ) -> tuple[Column, list[Statistic]]:
-        mean, scale = location_and_scale(name, z, self._precision)
-        of_tails = [self._allowing(s) for s in tails(name, z, self._precision, (mean, scale))]
-        scores = self._allowing(mean), self._allowing(in_proportion(scale, marginal, x))
-        exact, error, kurtosis = (marginal.mean, marginal.sd), 0.0, kurtosis_of(x)
+    ) -> Column:
+        name = scores[0].parameter
+        cdf_error, size = self.reference.cdf_error, self.reference.effective_size
+        exact = Exact(marginal.mean, marginal.sd, marginal, 0.0, cdf_error, size)
         if np.isnan(marginal.sd):
-            integrated = marginal.integrated_moments(float(np.median(x)), float(x.std()))
-            if np.isfinite(integrated[1]):
-                exact, error = integrated, INTEGRATION_ERROR
-        column = self._column(x, scores, exact, kurtosis, error)
-        cdf_error = self.reference.cdf_error
-        # Copies among SMC's particles leave wider stretches than the runs' spread suggests.
-        ess = min(column.result.ess, len(np.unique(z))) if self.particles else column.result.ess
-        if size := self.reference.effective_size:
-            ess = 1 / (1 / ess + 1 / size)
+            mean, sd = marginal.integrated_moments(float(np.median(x)), float(x.std()))
+            if np.isfinite(sd):
+                exact = replace(exact, mean=mean, sd=sd, error=INTEGRATION_ERROR)
+        result, own = in_own_units(x, exact, scores, kurtosis_of(x), self._precision)
+        if size:
             known = marginal.quantiles(np.array([1 / size, 0.5, 1 - 1 / size]), x)
             extreme = coverage.beyond_draws(name, x, known, size) if np.ptp(known) else None
         else:
             extreme = coverage.extreme_of(name, x, z, marginal, is_numerical=cdf_error > 0)
-        least = coverage.largest_empty_mass(ess, len(self.reference.marginals)) + cdf_error / 2
-        return replace(
-            column,
-            extreme=extreme,
-            rounded=None if step is None else self._rounded(name, x, marginal, step),
-            far_mass=coverage.unvisited(name, x, z, least),
-        ), of_tails
+        # Copies among SMC's particles leave wider stretches than the runs' spread suggests.
+        ess = min(result.ess, len(np.unique(z))) if self.particles else result.ess
+        gap = coverage.widest_gap(name, x, z, ess, size)
+        gap = replace(gap, mass=gap.mass - cdf_error / 2)
+        is_empty = gap.mass > coverage.largest_empty_mass(gap.ess, len(self.reference.marginals))
+        rounded = None if step is None else self._rounded(name, x, marginal, step)
+        return Column(
+            result, scores, own, extreme, rounded, gap.sentence if is_empty else None, gap
+        )
 
     def _rounded(
         self, name: str, x: np.ndarray, marginal: Distribution, step: np.ndarray
@@ -214,27 +228,9 @@ class PosteriorTest(ConditionalTest):
             name, step, marginal.sd if sds > 4 and marginal.sd > 0 else float(np.median(step)) / sds
         )
 
-    def _plotted(self, result: ParameterResult, x: np.ndarray) -> ParameterResult:
-        return plot_data.with_plots(
-            result, Distribution.of(self.reference.marginals[result.name]), x
-        )
-
-
-def in_proportion(scale: Statistic, marginal: Distribution, x: np.ndarray) -> Statistic:
-    """An error in the scale of the scores, as one in the scale of the parameter x.
-
-    Scores pull heavy tails in: at 3 degrees of freedom, a 5% error in scale moves them by 3.5%.
-    """
-    if marginal.pmf:
-        return scale
-    every, shrink, rng = max(x.size // 2000, 1), 0.02, np.random.default_rng(0)
-    x = x.ravel()[::every]
-    centre = np.median(x)
-    before, after = (
-        marginal.scores(v, rng).std() for v in (x, centre + (1 - shrink) * (x - centre))
-    )
-    response = float(np.clip((1 - after / before) / shrink, 0.2, 1.0)) if before > 0 else 1.0
-    return replace(scale, error=scale.error / response, se=scale.se / response)
+    def _plotted(self, result: ParameterResult, draws: np.ndarray, at: int) -> ParameterResult:
+        marginal = Distribution.of(self.reference.marginals[result.name])
+        return plot_data.with_plots(result, marginal, draws[..., at])
 
 
 def _joint_scores(

@@ -4,6 +4,8 @@ from decimal import Decimal
 
 import numpy as np
 
+from bayestwin.execution.seeds import derive_seed
+
 # Floats that were never rounded print with more significant digits than this.
 _MOST_DIGITS = 13
 _EXAMINED = 32
@@ -59,6 +61,11 @@ def in_few_steps(name: str, x: np.ndarray, sd: float, tolerance: float) -> str |
         return None
     is_coarse = largest_step(tolerance) * sd < np.median(step) < 1e-3 * np.median(np.abs(x))
     return too_coarse(name, step, sd) if is_coarse else None
+
+
+def tie_breaker(seed: int = 0) -> np.random.Generator:
+    """Not the generator of that seed itself, which may have made the very draws that are judged."""
+    return np.random.default_rng(derive_seed(seed, "ties"))
 
 
 def dithered(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -21,7 +21,7 @@ MAX_STAGES = 4
 # A fault as large as the tolerance passes at most this often, over all stages together.
 WRONG_PASS = 0.05
 SUPPLIED_FALSE_ALARM = 1e-3
-# Below this ESS, ArviZ's estimate of it is too unsteady to reject or to pass on.
+# Below this ESS, the estimate of it is too unsteady to reject or to pass on.
 MIN_ESS = 400
 # Supplied draws cannot grow, so they are judged down to this ESS, with wider errors.
 MIN_SUPPLIED_ESS = 100
@@ -59,6 +59,8 @@ class Assessment:
     says why the stage can neither reject nor pass, and `remedy` what a verdict would take, if not
     more draws. `impossible` is what no right draws can show, and `broken` the error that stopped
     the stage. The share `reserved` of the level is spent on a test outside the statistics.
+    `outlook` says whether more draws would mend a failure, and `flagged` names the parameters
+    that fail without a rejection. No further stage could help one that `is_last`.
     `describe` makes the record from the assessment and its verdict.
     """
 
@@ -71,6 +73,9 @@ class Assessment:
     broken: str | None = None
     remedy: str | None = None
     reserved: float = 0.0
+    outlook: str = ""
+    flagged: frozenset[str] = frozenset()
+    is_last: bool = False
 
     @property
     def smallest_p_value(self) -> float:
@@ -147,6 +152,8 @@ class _Trial:
             self.verdict = "fail"
         elif found.passes:
             self.verdict = "pass"
+        elif found.is_last:
+            self.verdict = "inconclusive"
         self.suspects = rejected
 
     def record(self) -> Check:

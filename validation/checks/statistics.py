@@ -1,6 +1,6 @@
 """Test statistics on normal scores, each with its own Monte Carlo error.
 
-Scores come as arrays (chain, draw). If the draws are right, they are standard normal.
+Scores come as arrays (parameter, chain, draw). If the draws are right, they are standard normal.
 """
 
 from __future__ import annotations
@@ -12,11 +12,12 @@ from math import comb
 from typing import Any, Literal
 
 import numpy as np
-from arviz_stats.base import array_stats
 from scipy import special
 
+from bayestwin.validation.checks.mixing import ess_of_mean
+
 TAIL = 0.01
-# Of thousands of cross-products, only this many of the most suspect get an ESS from ArviZ.
+# Of thousands of cross-products, only this many of the most suspect get an ESS.
 _CROSS_PRODUCTS_EXAMINED = 24
 _SCREENING_BLOCKS = 32
 # Pairs are screened this many rows at a time, so that memory grows linearly with the parameters.
@@ -32,6 +33,7 @@ class Statistic:
     `weight` counts the statistics that this one stands for. A `conditional` one concerns the
     parameter given some others; a dependence names the `other` parameter too. In a
     difference of two estimates, `own_ess` is the ESS of the judged one. `finding` words an outlier.
+    A mean or scale that `is_quantile` is the median, or the width of the central 68% interval.
     """
 
     kind: Kind
@@ -47,6 +49,7 @@ class Statistic:
     reference_error: float = 0.0
     own_ess: float | None = None
     finding: str = ""
+    is_quantile: bool = False
 
     @property
     def p_value(self) -> float:
@@ -79,7 +82,9 @@ class Statistic:
 
     def allowing(self, reference_error: float, *, bias: float = 0.0) -> Statistic:
         """Neither error counts towards a rejection; the reference's counts against a pass."""
-        if not reference_error + bias or not self.error:
+        if not reference_error + bias:
+            return self
+        if not self.error:
             return replace(self, reference_error=reference_error)
         beyond = max(1 - (reference_error + bias) / abs(self.error), 0.0)
         return replace(self, deviate=self.deviate * beyond, reference_error=reference_error)
@@ -87,79 +92,95 @@ class Statistic:
 
 @dataclass(frozen=True)
 class Precision:
-    """A mean over the draws is as precise as one over `ess` independent draws."""
+    """The mean of each series is as precise as one over `ess` independent draws."""
 
-    ess: float
-    df: float
+    ess: np.ndarray
+    df: np.ndarray
 
 
+# It takes any number of series, as an array (..., chain, draw).
 Measure = Callable[[np.ndarray], Precision]
 
 
 def chain_precision(series: np.ndarray) -> Precision:
-    """From ArviZ's ESS, capped at the number of draws: above it, the estimate is too noisy."""
-    ess = min(float(np.nan_to_num(array_stats.ess(series, method="mean"), nan=1.0)), series.size)
+    """The ESS is capped at the number of draws: above it, the estimate is too noisy."""
+    ess = ess_of_mean(series)
+    ess = np.where(np.isnan(ess), 1.0, np.minimum(ess, series.shape[-2] * series.shape[-1]))
     return Precision(ess, degrees_of_freedom(ess))
 
 
-def degrees_of_freedom(ess: float) -> float:
+def degrees_of_freedom(ess: Any) -> Any:
     """For a t whose tails allow for the error of an estimated ESS.
 
     The noise of that estimate alone is worth ESS/6. But a chain that lingers in its tails nears
     the normal limit slowly, and would then be rejected at 0.1% more than twice as often.
     """
-    return max(min(ess / 6, 2 * ess ** (1 / 3)), 1.0)
+    return np.maximum(np.minimum(ess / 6, 2 * np.cbrt(ess)), 1.0)
 
 
 def run_precision(series: np.ndarray) -> Precision:
     """From the spread between independent runs, as particles are no Markov chain."""
-    runs = len(series)
-    between = series.mean(axis=1).var(ddof=1) / runs
-    ess = series.var() / between if between > 0 else np.inf
-    return Precision(float(min(ess, series.size)), runs - 1.0)
+    runs, particles = series.shape[-2:]
+    between = series.mean(axis=-1).var(axis=-1, ddof=1) / runs
+    with np.errstate(all="ignore"):
+        ess = np.fmin(series.var(axis=(-2, -1)) / between, runs * particles)
+    return Precision(ess, np.full(ess.shape, runs - 1.0))
 
 
 def location_and_scale(
-    name: str, z: np.ndarray, measure: Measure, *, conditional: bool = False
-) -> tuple[Statistic, Statistic]:
-    mean = float(z.mean())
-    squares = np.square(z - mean)
-    variance = float(squares.mean())
+    names: Sequence[str], z: np.ndarray, measure: Measure, *, conditional: bool = False
+) -> list[tuple[Statistic, Statistic]]:
+    mean = z.mean(axis=(1, 2))
+    squares = np.square(z - mean[:, None, None])
+    variance = squares.mean(axis=(1, 2))
     of_mean, of_squares = measure(z), measure(squares)
     # A chain that has yet to meet its slow tail overstates its precision, so no variance is
     # taken below its value under the null, and an antithetic mean is trusted no more than squares.
-    df = min(of_mean.df, of_squares.df)
-    se = np.sqrt(max(variance, 1.0) / of_mean.ess)
-    location = Statistic("mean", name, mean, se, df, mean / se, of_mean.ess, conditional)
-    spread = max(variance, 1.0)
-    relative_se = np.sqrt(max(float(squares.var()) / spread**2, 2.0) / of_squares.ess)
+    df, spread = np.minimum(of_mean.df, of_squares.df), np.maximum(variance, 1.0)
+    mean_se = np.sqrt(spread / of_mean.ess)
+    relative_se = np.sqrt(np.maximum(squares.var(axis=(1, 2)) / spread**2, 2.0) / of_squares.ess)
     # A variance is skewed like a χ²; its cube root is close to normal (Wilson and Hilferty).
     deviate = (np.cbrt(variance) - 1 + relative_se**2 / 9) * 3 / relative_se
     error, se = np.sqrt(variance) - 1, relative_se * np.sqrt(spread) / 2
-    return location, Statistic("scale", name, error, se, df, deviate, of_squares.ess, conditional)
+    locations = _each("mean", names, (mean, mean_se, df, mean / mean_se, of_mean.ess), conditional)
+    scales = _each("scale", names, (error, se, df, deviate, of_squares.ess), conditional)
+    return list(zip(locations, scales, strict=True))
 
 
 def tails(
-    name: str, z: np.ndarray, measure: Measure, bulk: Sequence[Statistic]
-) -> Iterator[Statistic]:
+    names: Sequence[str],
+    z: np.ndarray,
+    measure: Measure,
+    bulk: Sequence[tuple[Statistic, Statistic]],
+) -> list[tuple[Statistic, Statistic]]:
     """The share of draws beyond each 1% quantile, by a binomial test on their ESS."""
-    edge = special.ndtri(TAIL)
-    sides: tuple[tuple[Kind, np.ndarray], ...] = (
-        ("lower tail", z < edge),
-        ("upper tail", z > -edge),
-    )
-    for kind, beyond in sides:
-        own = measure(beyond.astype(float))
+    bulk_ess, bulk_df = np.array([[(s.ess, s.df) for s in pair] for pair in bulk]).min(axis=1).T
+
+    def of_tail(kind: Kind, beyond: np.ndarray) -> list[Statistic]:
+        own = measure(beyond)
         # Few visits to a tail say little of how long they last, so the bulk bounds the ESS too.
-        ess = min(own.ess, *(statistic.ess for statistic in bulk))
-        share = float(beyond.mean())
+        ess, df = np.minimum(own.ess, bulk_ess), np.minimum(own.df, bulk_df)
+        share = beyond.mean(axis=(1, 2))
         count = share * ess
-        at_most = special.betaincc(count + 1, max(ess - count, 1e-9), TAIL)
-        at_least = special.betainc(count, ess - count + 1, TAIL) if count else 1.0
-        deviate = -special.ndtri(np.clip(min(at_most, at_least), 1e-300, 0.5))
-        se = np.sqrt(max(share, TAIL) * (1 - TAIL) / ess)
-        df = min(own.df, *(statistic.df for statistic in bulk))
-        yield Statistic(kind, name, share - TAIL, se, df, np.sign(share - TAIL) * deviate, ess)
+        at_most = special.betaincc(count + 1, np.maximum(ess - count, 1e-9), TAIL)
+        at_least = np.where(count > 0, special.betainc(count, ess - count + 1, TAIL), 1.0)
+        deviate = -special.ndtri(np.clip(np.minimum(at_most, at_least), 1e-300, 0.5))
+        se = np.sqrt(np.maximum(share, TAIL) * (1 - TAIL) / ess)
+        return _each(kind, names, (share - TAIL, se, df, np.sign(share - TAIL) * deviate, ess))
+
+    edge = special.ndtri(TAIL)
+    return list(zip(of_tail("lower tail", z < edge), of_tail("upper tail", z > -edge), strict=True))
+
+
+def _each(
+    kind: Kind, names: Sequence[str], figures: Sequence[np.ndarray], conditional: bool = False
+) -> list[Statistic]:
+    """`figures` are the error, se, df, deviate and ESS of each name."""
+    rows = zip(names, *(each.tolist() for each in figures), strict=True)
+    return [
+        Statistic(kind, name, error, se, df, deviate, ess, conditional)
+        for name, error, se, df, deviate, ess in rows
+    ]
 
 
 def tail_deviate(counts: tuple[float, float], sizes: tuple[float, float]) -> float:
@@ -226,9 +247,9 @@ def cross_products(
             names[i],
             error,
             error_se,
-            precision.df,
+            float(precision.df),
             error / error_se,
-            precision.ess,
+            float(precision.ess),
             other=names[j],
             weight=comb(len(names), 2) / len(pairs),
         )

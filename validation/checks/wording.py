@@ -34,6 +34,15 @@ def moment(name: str, kind: str, error: float, se: float) -> str:
     return f"{name}: sd {percent(abs(error))} too {size} (±{percent(float(f'{se:.1g}'))})"
 
 
+def own_error(error: Statistic) -> str:
+    """Of an error in the parameter's own units, or in scores given the other parameters."""
+    name = error.parameter + " given other parameters" * error.conditional
+    text = moment(name, error.kind, error.error, error.se)
+    if error.is_quantile:
+        return text.replace(": mean ", ": median ").replace(": sd ", ": 68% interval ")
+    return text
+
+
 def about_draws(
     check: Check,
     found: Assessment,
@@ -43,20 +52,19 @@ def about_draws(
     particles: bool,
 ) -> str:
     """`widest` are the statistics behind the check's bounds on a mean and on a scale."""
-    if found.impossible:
-        return found.impossible
-    if found.rejected:
-        findings = _findings(found, {p.name: p for p in check.parameters}, correlation)
-        return findings + ("" if check.verdict == "fail" else "; fresh seeds did not confirm it")
+    if found.impossible or found.rejected:
+        findings = [found.impossible] if found.impossible else []
+        if found.rejected and (found.outlook or not found.impossible):
+            findings.append(_findings(found, {p.name: p for p in check.parameters}, correlation))
+        if check.verdict != "fail":
+            findings.append("fresh seeds did not confirm it")
+        return ". ".join(filter(None, ["; ".join(findings), found.outlook]))
     mean, scale = (at_most(s.bound(found.rule.miss)) for s in widest)
     ruled_out = f"errors above {mean:g} sd in a mean and {percent(scale)} in a scale are ruled out"
     if widest[0].conditional:
         ruled_out = f"given the other parameters, {ruled_out}; this is all that is judged"
-    elif check.scores_only:
-        ruled_out += (
-            f" (for {_listed(check.scores_only, ', ')}, in normal scores only: the tails are too "
-            "heavy to bound the mean and sd themselves)"
-        )
+    else:
+        ruled_out += _other_scales(check)
     if check.verdict == "pass":
         return ruled_out
     runs, draws = shape
@@ -84,6 +92,19 @@ def about_draws(
     )
 
 
+def _other_scales(check: Check) -> str:
+    """Where the scale that is bounded is not the sd."""
+    remarks = []
+    if heavy := [p.name for p in check.parameters if p.width_error is not None]:
+        remarks.append(
+            f"for {listed(heavy, ', ')}, with heavy tails, the scale is the width of the central "
+            "68% interval"
+        )
+    if check.scores_only:
+        remarks.append(f"for {listed(check.scores_only, ', ')}, the scale is that of normal scores")
+    return f" ({'; '.join(remarks)})" if remarks else ""
+
+
 def _subject(statistic: Statistic) -> str:
     if statistic.kind == "dependence":
         return f"the dependence of {statistic.parameter} and {statistic.other}"
@@ -91,7 +112,7 @@ def _subject(statistic: Statistic) -> str:
     return f"the {statistic.kind} of {statistic.parameter}{given}"
 
 
-def _listed(items: Sequence[str], separator: str) -> str:
+def listed(items: Sequence[str], separator: str) -> str:
     more = f"{separator}and {len(items) - _NAMED:,} more" if len(items) > _NAMED else ""
     return separator.join(items[:_NAMED]) + more
 
@@ -119,7 +140,7 @@ def _findings(
                 own.append((_WEIGHTS[s.kind] * abs(error), moment(p.name, s.kind, error, se)))
                 continue
         in_scores.append((_WEIGHTS.get(s.kind, 10) * abs(s.error), _in_scores(s)))
-    return _listed([text for _, text in sorted(own or in_scores, reverse=True)], "; ")
+    return listed([text for _, text in sorted(own or in_scores, reverse=True)], "; ")
 
 
 def _wrong_correlation(correlation: Correlation) -> tuple[float, str]:

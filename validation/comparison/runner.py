@@ -10,6 +10,7 @@ from functools import partial
 
 import xarray as xr
 
+from bayestwin.density.selection import chosen_variables
 from bayestwin.engines.base import Engine
 from bayestwin.errors import InputError
 from bayestwin.execution.seeds import derive_seed
@@ -17,13 +18,13 @@ from bayestwin.execution.session import Session
 from bayestwin.execution.tasks import Crash, attempt
 from bayestwin.execution.versions import versions
 from bayestwin.results.comparison import Comparison, EngineResult
+from bayestwin.results.records import NO_REFERENCE
 from bayestwin.results.verdict import worst
-from bayestwin.validation import judging
+from bayestwin.validation import extent, judging
 from bayestwin.validation.case import Case, built
-from bayestwin.validation.comparison.accuracy import Accuracy
+from bayestwin.validation.comparison.accuracy import with_accuracy
 from bayestwin.validation.comparison.timing import Timed
 from bayestwin.validation.fit import Fit
-from bayestwin.validation.plan import mapping_for_model
 from bayestwin.validation.references.given import reference_of
 from bayestwin.validation.references.scope import scope_of
 from bayestwin.validation.references.search import with_reference
@@ -53,6 +54,8 @@ def run(
     if twice := draws.keys() & names:
         raise InputError(f"an engine and a set of draws are both named {min(twice)!r}")
     settings.refuse_unused_options(names, ())
+    if settings.var_names and case.reference is None:
+        chosen_variables(case.density, settings.var_names)
     model = None if case.model is None or not engines else built(case.model)
     # Whatever can be refused is tried before the long fits.
     prepared: dict[str, Timed | Crash] = {}
@@ -63,29 +66,32 @@ def run(
     if case.reference is None:
         session.progress(f"Looking for a reference: {case.name}")
     if isinstance(found := attempt(partial(_with_fixed_reference, case, settings)), Crash):
-        raise RuntimeError(f"the search for a reference broke: {found.message}")
+        note = f"The search for a reference broke: {found.message}."
+        found = replace(case, reference=None, prediction=None, notes=(*case.notes, note))
+    reference = found.reference
     budget = settings.false_alarm if engines else settings.supplied_false_alarm
-    judge = _Judge(found, Accuracy(found.reference), settings, budget / (len(names) + len(draws)))
+    judge = _Judge(found, settings, budget / (len(names) + len(draws)))
     supplied = [_row(name, attempt(partial(judge.draws, name, fit))) for name, fit in draws.items()]
     if draws and engines:
-        judge = replace(judge, case=replace(found, mapping=mapping_for_model(found)))
+        judge = replace(judge, case=replace(found, mapping=extent.mapping_for_model(found)))
     rows = []
     for name, timed in prepared.items():
         outcome = timed if isinstance(timed, Crash) else attempt(partial(judge.engine, timed))
         rows.append(_row(name, outcome))
         session.progress(f"[{len(rows)}/{len(prepared)}] {name}: {rows[-1].verdict}")
     of_draws = [note for fit in draws.values() for note in fit.attrs.get("notes", ())]
-    is_conditional = found.reference.conditional_scores and not found.reference.parameters
+    is_conditional = reference and reference.conditional_scores and not reference.parameters
+    of_extent = extent.notes_on(found, None, settings.var_names) if reference else []
     return Comparison(
         name=case.name,
         engines=(*rows, *supplied),
-        reference=found.reference.description,
-        scope=scope_of(found.reference),
+        reference=reference.description if reference else NO_REFERENCE,
+        scope=scope_of(reference),
         warnings=(
             *(judge.disagreement() if engines else ()),
             *[_CONDITIONAL] * bool(is_conditional),
         ),
-        notes=(*found.notes, *of_draws),
+        notes=(*found.notes, *of_draws, *of_extent),
         settings=settings.record(
             samplers=names,
             false_alarm=budget,
@@ -102,12 +108,13 @@ def _with_fixed_reference(case: Case, settings: Settings) -> Case:
     if case.reference is None and case.model is not None:
         case = with_reference(case, settings)
     reference = reference_of(replace(case, prediction=None))
-    if reference is None or not judging.possible(reference, "posterior"):
-        reason = "the reference has no marginals to compare draws with"
-        raise InputError(f"{case.name}: {reason if reference else ' '.join(case.notes)}")
+    if reference is None:
+        return replace(case, prediction=None)
+    if not judging.possible(reference, "posterior"):
+        raise InputError(f"{case.name}: the reference has no marginals to compare draws with")
     if reference.rerun:
         seed = derive_seed(settings.seed, case.name, "reference")
-        drawn = reference.rerun.against(None, built(case.model))(_REFERENCE_STAGE, seed)
+        drawn = reference.rerun.against(None, case)(_REFERENCE_STAGE, seed)
         reference = replace(reference, rerun=None, draws=drawn.draws, scope=_BY_SMC)
     return replace(case, reference=replace(reference, predictive=None), prediction=None)
 
@@ -131,25 +138,24 @@ def _row(name: str, outcome: EngineResult | Crash) -> EngineResult:
 @dataclass(frozen=True)
 class _Judge:
     case: Case
-    accuracy: Accuracy
     settings: Settings
     false_alarm: float
 
     def engine(self, timed: Timed) -> EngineResult:
         outcome = judging.judge_sampler(self.case, timed.engine, self.settings, self.false_alarm)
-        row = self._row(timed.engine.name, timed.fit, outcome, timed.seconds)
+        fit = judging.fit_of(self.case, timed.fit, self.settings)
+        row = _judged_row(timed.engine.name, fit, outcome, timed.seconds)
         return replace(row, compile_seconds=timed.compile_seconds)
 
-    def draws(self, name: str, fit: xr.DataTree) -> EngineResult:
-        seconds = fit.attrs.get("seconds", fit["posterior"].attrs.get("sampling_time"))
-        case = replace(self.case, mapping=_mapping_for(fit, self.case.mapping))
+    def draws(self, name: str, tree: xr.DataTree) -> EngineResult:
+        seconds = tree.attrs.get("seconds", tree["posterior"].attrs.get("sampling_time"))
+        case = replace(self.case, mapping=_mapping_for(tree, self.case.mapping))
         try:
+            fit = judging.fit_of(case, tree, self.settings)
             outcome = judging.judge_supplied_draws(case, fit, self.settings, self.false_alarm)
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
-        return replace(self, case=case)._row(
-            name, fit, outcome, float(seconds) if seconds else None
-        )
+        return _judged_row(name, fit, outcome, float(seconds) if seconds else None)
 
     def disagreement(self) -> tuple[str, ...]:
         """If the model is not the reference's, a right engine fails."""
@@ -163,15 +169,20 @@ class _Judge:
             return ()
         return (f"A failure may not be the engine's: {check.message}",)
 
-    def _row(
-        self, name: str, tree: xr.DataTree, outcome: judging.Outcome, seconds: float | None
-    ) -> EngineResult:
-        diagnostics, posterior = outcome.checks
-        warned = diagnostics.verdict != "pass" or tree.attrs.get("warnings")
-        fit = Fit(tree, self.case.reference, self.case.mapping)
-        said = [posterior.message, *[diagnostics.message] * bool(warned)]
-        if fit.lacking:
-            said.append(f"the draws lack {', '.join(fit.lacking)}, which went unjudged")
-        verdict = worst([diagnostics.verdict, posterior.verdict])
-        row = EngineResult(name=name, verdict=verdict, message="; ".join(said), seconds=seconds)
-        return self.accuracy.of(row, fit, posterior.parameters)
+
+def _judged_row(
+    name: str, fit: Fit, outcome: judging.Outcome, seconds: float | None
+) -> EngineResult:
+    diagnostics, posterior = outcome.checks[0], outcome.checks[-1]
+    if fit.reference is None:
+        message = f"there is no reference to judge by; {diagnostics.message}"
+        verdict = worst([diagnostics.verdict, "inconclusive"])
+        return EngineResult(name=name, verdict=verdict, message=message, seconds=seconds)
+    warned = diagnostics.verdict != "pass" or fit.tree.attrs.get("warnings")
+    said = [posterior.message, *[diagnostics.message] * bool(warned)]
+    if fit.lacking:
+        said.append(f"the draws lack {', '.join(fit.lacking)}, which went unjudged")
+    verdict = worst([diagnostics.verdict, posterior.verdict])
+    row = EngineResult(name=name, verdict=verdict, message="; ".join(said), seconds=seconds)
+    draws = fit.matrix.shape[0] * fit.matrix.shape[1]
+    return with_accuracy(replace(row, draws=draws), posterior.parameters)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import xarray as xr
 
-from bayestwin.validation.matching import to_matrix
+from bayestwin.density.matching import to_matrix
 
 
 def columns_of(

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayestwin.density.interface import Density, Parameter
-from bayestwin.density.languages import density_of
+from bayestwin.density.interface import Parameter
+from bayestwin.density.matching import by_variable
+from bayestwin.density.selection import chosen_variables, latent_names
 from bayestwin.errors import NotDerivable
 from bayestwin.execution.seeds import derive_seed
 from bayestwin.validation.case import Case
-from bayestwin.validation.matching import by_variable
-from bayestwin.validation.references.own_density import constants_of, dims_of
+from bayestwin.validation.references.own_density import dims_of
 from bayestwin.validation.references.protocol import Declined, Reference
 from bayestwin.validation.settings import Settings
 
 if TYPE_CHECKING:
-    from bayestwin.derivation import Deriver, Twin
+    from bayestwin.derivation import Twin
     from bayestwin.derivation.integration.tables import Marginal
     from bayestwin.derivation.scores import BlockScores
 
@@ -38,41 +38,30 @@ _RULES = {
 # The error bounds are this many standard errors, which Student's t at 7 degrees of freedom passes
 # once in 200 times.
 _STANDARD_ERRORS = 4
-# A Deterministic that is as long as the data would take longer to judge than all the parameters.
-_SPARE_ELEMENTS = 1000
 
 
 def by_derivation(case: Case, settings: Settings) -> Reference:
-    """The whole twin, or else the conditional of its blocks if they hold most of the parameters."""
     from bayestwin.derivation import Deriver
 
     try:
-        deriver = Deriver(density_of(case.model), derive_seed(settings.seed, case.name, "derived"))
-        try:
-            twin = deriver.twin()
-            return Reference(**parts_of(twin, twin.marginals(judged_variables(twin))))
-        except NotDerivable as reason:
-            return _conditional(deriver, reason)
+        twin = Deriver(case.density, derive_seed(settings.seed, case.name, "derived")).twin()
+        judged = judged_variables(twin, settings.var_names)
+        return Reference(**parts_of(twin, twin.marginals(judged), judged))
     except NotDerivable as reason:
         raise Declined(str(reason)) from reason
 
 
-def judged_variables(twin: Twin) -> list[Parameter]:
-    most = 2 * twin.density.size + _SPARE_ELEMENTS
-    hidden = _hidden(twin.density)
-    parameters = (each for each in twin.density.parameters if each.name not in hidden)
-    return [*parameters, *(each for each in twin.density.derived if each.size <= most)]
+def judged_variables(twin: Twin, var_names: tuple[str, ...] | None = None) -> list[Parameter]:
+    default = chosen_variables(twin.density)
+    named = (each for each in twin.density.derived if each.name in (var_names or ()))
+    return [*default, *(each for each in named if each not in default)]
 
 
-def _hidden(density: Density) -> dict[str, str]:
-    """The latent variable behind each censored parameter, which no sampler's draws hold."""
-    latent = {f"{each.name}_uncensored": each.name for each in density.derived}
-    return {each.name: latent[each.name] for each in density.parameters if each.name in latent}
-
-
-def parts_of(twin: Twin, marginals: Mapping[str, Marginal]) -> dict[str, Any]:
+def parts_of(
+    twin: Twin, marginals: Mapping[str, Marginal], judged: list[Parameter] | None = None
+) -> dict[str, Any]:
     """There is no `logpdf`, as the derivation has made its own identity check."""
-    judged = judged_variables(twin)
+    judged = judged or judged_variables(twin)
     entries = tuple(name for variable in judged for name in variable.elements)
     varying = {name: marginals[name] for name in entries if marginals[name].distribution.std() != 0}
     constants = {
@@ -81,9 +70,7 @@ def parts_of(twin: Twin, marginals: Mapping[str, Marginal]) -> dict[str, Any]:
     cdf_error = max((each.cdf_error for each in varying.values()), default=0) + twin.grid_error
     steps = "; ".join(_RULES[step.rule].format(", ".join(step.variables)) for step in twin.steps)
     scope = f"{_SCOPE} {twin.left_out}" if twin.left_out else _SCOPE
-    if long := [each.name for each in twin.density.derived if each not in judged]:
-        scope += f" It leaves out {', '.join(long)}, which far outnumber the parameters."
-    if censored := _hidden(twin.density).values():
+    if censored := latent_names(twin.density).values():
         scope += f" It says nothing of dependence, as {', '.join(censored)} is censored."
     parts: dict[str, Any] = {
         "log_evidence": twin.log_evidence,
@@ -114,28 +101,6 @@ def parts_of(twin: Twin, marginals: Mapping[str, Marginal]) -> dict[str, Any]:
         "normal_scores": None if censored else scores,
         "sample": twin.sample,
     }
-
-
-def _conditional(deriver: Deriver, reason: NotDerivable) -> Reference:
-    try:
-        scores = deriver.block_scores()
-    except NotDerivable:
-        raise reason from None
-    # Other engines say a little of every parameter, which is worth more than all of a few.
-    if 2 * scores.size < scores.density.size or _hidden(scores.density):
-        raise reason
-    return Reference(
-        conditional_scores=_OfColumns(scores, {}),
-        constants=constants_of(scores.density),
-        dims=dims_of(scores.density),
-        entries=tuple(name for each in scores.density.parameters for name in each.elements),
-        cdf_error=scores.error,
-        blame="engine",
-        description=(
-            f"The exact conditional distribution of {', '.join(scores.variables)} given the other "
-            f"parameters, derived from the model's graph. There is no whole twin: {reason}"
-        ),
-    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -93,6 +93,9 @@ class _Levels:
     def pmf(self, x: np.ndarray) -> np.ndarray:
         return self.cdf(x) - self.cdf(np.nextafter(x, -np.inf))
 
+    def ppf(self, q: np.ndarray) -> np.ndarray:
+        return self.values[self.cdf(self.values).searchsorted(q).clip(max=len(self.values) - 1)]
+
     def mean(self) -> float:
         return float(np.average(self.values, weights=self.counts))
 

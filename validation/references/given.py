@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
@@ -12,10 +11,9 @@ import numpy as np
 import xarray as xr
 
 from bayestwin.analytic import Posterior
-from bayestwin.density.languages import density_of
+from bayestwin.density.matching import by_variable
 from bayestwin.errors import InputError
-from bayestwin.validation.case import Case, built
-from bayestwin.validation.matching import by_variable
+from bayestwin.validation.case import Case
 from bayestwin.validation.references.estimates import Summary
 from bayestwin.validation.references.protocol import Reference, as_reference
 
@@ -36,10 +34,8 @@ def with_given_reference(case: Case) -> Case:
         from bayestwin.validation.references.stored import draws_reference
 
         return _with_stored(case, draws_reference(given))
-    reference = as_reference(given)
-    if reference.logpdf or not reference.marginals:
-        return case
-    return _noting_the_unjudged(case, reference.marginals)
+    as_reference(given)
+    return case
 
 
 def reference_of(case: Case) -> Reference | None:
@@ -77,8 +73,7 @@ def _with_stored(case: Case, stored: Reference) -> Case:
         )
     # Summaries may stand in any order, and `entries` would fix one.
     reference = replace(stored, entries=entries if stored.draws or constant else (), **parts)
-    case = replace(case, reference=reference, notes=(*case.notes, *notes))
-    return _noting_the_unjudged(case, varying)
+    return replace(case, reference=reference, notes=(*case.notes, *notes))
 
 
 def _complete(name: str, row: Summary) -> Summary:
@@ -94,20 +89,10 @@ def _complete(name: str, row: Summary) -> Summary:
 
 
 def _lacking(case: Case, parameters: Iterable[str]) -> set[str]:
-    density = density_of(built(case.model))
+    density = case.density
     known = {variable.name.lower() for variable in (*density.parameters, *density.derived)}
     known |= {name.lower() for name in case.mapping}
     return {p for p in parameters if not known & {p.lower(), p.partition("[")[0].lower()}}
-
-
-def _noting_the_unjudged(case: Case, parameters: Iterable[str]) -> Case:
-    if case.model is None:
-        return case
-    words = " ".join([*by_variable(parameters), *parameters, *case.mapping.values()]).lower()
-    free = [variable.name for variable in density_of(built(case.model)).parameters]
-    unjudged = [n for n in free if not re.search(rf"(?<!\w){re.escape(n.lower())}(?!\w)", words)]
-    note = f"The reference lacks {_listed(unjudged)}, so a pass does not cover that."
-    return replace(case, notes=(*case.notes, note)) if unjudged else case
 
 
 def _listed(parameters: Iterable[str]) -> str:

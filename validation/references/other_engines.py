@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from bayestwin.density.languages import density_of
 from bayestwin.engines import EVIDENCE_ENGINES
 from bayestwin.engines.base import Engine, EngineSettings
 from bayestwin.marginal_likelihood.pooling import pooled
-from bayestwin.validation.case import Case
+from bayestwin.validation.case import Case, built
 from bayestwin.validation.references.columns import columns_of
 from bayestwin.validation.references.estimates import Draws
 from bayestwin.validation.references.inspection import density_for
@@ -39,14 +38,14 @@ _SCOPE = (
 
 def by_other_engines(case: Case, settings: Settings) -> Reference:
     parts: set[Part] = {"draws"}
-    if reason := (plain := density_of(case.model)).why_singular():
+    if reason := (plain := case.density).why_singular():
         raise Declined(reason)
     if plain.discrete:
         constants = constants_of(plain)
         entries = tuple(name for each in plain.parameters for name in each.elements)
         parameters = tuple(name for name in entries if name not in constants)
     else:
-        density = density_for(case.model)
+        density = density_for(plain)
         parameters, entries, constants = density.varying, density.entries, density.constants
         parts |= {"log_evidence"} if density.is_proper else set()
     rerun = _OtherEngines(frozenset(parts), parameters, entries)
@@ -71,14 +70,14 @@ class _OtherEngines:
     parameters: tuple[str, ...]
     entries: tuple[str, ...]
 
-    def against(self, engine: Engine | None, model: Any) -> Callable[[int, int], Reference]:
-        if density_of(model).discrete:
+    def against(self, engine: Engine | None, case: Case) -> Callable[[int, int], Reference]:
+        if case.density.discrete:
             # NUTS cannot move these, so each of the two kinds of SMC judges the other.
             is_other_smc = engine and engine.has_particles and engine.name != "smc"
-            return partial(self._particles, "smc" if is_other_smc else "pymc-mh", model)
+            return partial(self._particles, "smc" if is_other_smc else "pymc-mh", built(case.model))
         if engine and engine.has_particles:
-            return self._nuts(OwnDensity(model))
-        return partial(self._smc, OwnDensity(model))
+            return self._nuts(OwnDensity(case.density))
+        return partial(self._smc, OwnDensity(case.density))
 
     def _smc(self, density: OwnDensity, stage: int, seed: int) -> Reference:
         from bayestwin.marginal_likelihood.tempering import run_smc

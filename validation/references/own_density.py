@@ -5,15 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from bayestwin.density.interface import Density
-from bayestwin.density.languages import density_of
 from bayestwin.density.stand_in import with_a_prior
 from bayestwin.errors import InputError
 
 _BLOCK_NUMBERS = 2**22
-
-
-def why_no_evidence(model: object) -> str | None:
-    return density_of(model).why_not("constants")
 
 
 def constants_of(density: Density) -> dict[str, float]:
@@ -40,8 +35,8 @@ class OwnDensity:
     `constants`.
     """
 
-    def __init__(self, model: object) -> None:
-        self.plain = plain = density_of(model)
+    def __init__(self, plain: Density) -> None:
+        self.plain = plain
         if reason := plain.why_singular():
             raise InputError(reason)
         # The density is built when first used, and may be refused then.

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from bayestwin.density.interface import Density
     from bayestwin.engines.base import Engine
     from bayestwin.results.records import Blame
-    from bayestwin.validation.case import Prediction
+    from bayestwin.validation.case import Case, Prediction
     from bayestwin.validation.references.estimates import Draws, Summary
 
 Part = Literal[
@@ -62,7 +62,7 @@ class Rerun(Protocol):
     @property
     def parameters(self) -> tuple[str, ...]: ...
 
-    def against(self, engine: Engine | None, model: Any) -> Callable[[int, int], Reference]:
+    def against(self, engine: Engine | None, case: Case) -> Callable[[int, int], Reference]:
         """A function from the stage and a seed to the reference for `engine`."""
 
 
@@ -176,14 +176,25 @@ class Reference:
         return tuple(self.marginals or self.summaries or (estimate.parameters if estimate else ()))
 
     def without(self, variables: Collection[str]) -> Reference:
-        """The same reference without the marginals of these `deterministics`."""
+        """The same reference without these variables. Joint parts need all its parameters."""
 
         def kept(names: Iterable[str]) -> tuple[str, ...]:
             return tuple(name for name in names if name.partition("[")[0] not in variables)
 
-        marginals = {name: self.marginals[name] for name in kept(self.marginals)}
-        constants = {name: self.constants[name] for name in kept(self.constants)}
-        return replace(self, marginals=marginals, entries=kept(self.entries), constants=constants)
+        changes: dict[str, Any] = {
+            part: {name: getattr(self, part)[name] for name in kept(getattr(self, part))}
+            for part in ("marginals", "constants", "summaries")
+        }
+        lost = {name.partition("[")[0] for name in self.parameters}.intersection(variables)
+        if not lost <= set(self.deterministics):
+            changes |= dict.fromkeys(("logpdf", "normal_scores", "density"))
+        if self.draws:
+            changes["draws"] = self.draws.only(kept(self.draws.parameters))
+        if scores := self.conditional_scores:
+            changes["conditional_scores"] = lambda values: {
+                name: z for name, z in scores(values).items() if kept([name])
+            }
+        return replace(self, entries=kept(self.entries), **changes)
 
     def __repr__(self) -> str:
         return f"Reference({', '.join(f.name for f in fields(self) if f.name in self.parts)})"

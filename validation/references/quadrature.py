@@ -35,7 +35,7 @@ _DRAWS = 1000
 
 def by_quadrature(case: Case, settings: Settings) -> Reference:
     """There is no `logpdf`, as an identity between the model and itself could not fail."""
-    density = density_for(case.model)
+    density = density_for(case.density)
     if density.plain.size > MAX_DIMENSIONS:
         raise Declined(
             f"it takes {MAX_DIMENSIONS} dimensions, and the model has {density.plain.size}"

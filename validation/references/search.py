@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from bayestwin.errors import describe_error
 from bayestwin.validation.case import Case, built
 from bayestwin.validation.references.derived import by_derivation
-from bayestwin.validation.references.inspection import density_for
 from bayestwin.validation.references.other_engines import by_other_engines
 from bayestwin.validation.references.protocol import Declined, Reference
 from bayestwin.validation.references.quadrature import by_quadrature
@@ -22,16 +22,15 @@ SOURCES: dict[str, Callable[[Case, Settings], Reference]] = {
 def with_reference(case: Case, settings: Settings) -> Case:
     """The case with the first reference that a source gives. Notes say why it is not exact."""
     ready, notes = replace(case, model=built(case.model)), list(case.notes)
-    try:
-        for name, source in SOURCES.items():
-            try:
-                found = source(ready, settings)
-                return replace(
-                    case, reference=found, notes=case.notes if found.marginals else tuple(notes)
-                )
-            except Declined as reason:
-                notes.append(f"{name} declined: {reason}.")
-    finally:
-        # The model's data may change before the next search.
-        density_for.cache_clear()
+    for name, source in SOURCES.items():
+        try:
+            found = source(ready, settings)
+        except Declined as reason:
+            notes.append(f"{name} declined: {reason}.")
+        except Exception as error:
+            # The next source may still serve, and the diagnostics need none.
+            notes.append(f"{name} broke: {describe_error(error)}.")
+        else:
+            told = case.notes if found.marginals else tuple(notes)
+            return replace(case, reference=found, notes=told)
     return replace(case, notes=(*notes, "No reference could be made. Give one as `reference`."))

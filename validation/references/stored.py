@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import json
-import zipfile
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from bayestwin.data.cmdstan import is_cmdstan
-from bayestwin.data.draws import read_draws
-from bayestwin.data.limits import check_limit
-from bayestwin.data.netcdf import is_netcdf
+from bayestwin.data.draws import local_draws, read_draws
 from bayestwin.data.parameters import gather
-from bayestwin.data.tables import local_file, read_table, reading
+from bayestwin.data.posteriordb import draws_in, is_posteriordb, read_json
+from bayestwin.data.tables import read_table, reading
+from bayestwin.data.trees import is_tree
+from bayestwin.density.matching import parameters_of, to_matrix
 from bayestwin.engines.callables import as_fit, divergences_of
 from bayestwin.errors import InputError
 from bayestwin.validation.checks.rounding import last_place
-from bayestwin.validation.matching import parameters_of, to_matrix
 from bayestwin.validation.references.estimates import Draws, Summary
 from bayestwin.validation.references.protocol import Reference
 
@@ -45,7 +42,7 @@ type _Columns = dict[str, dict[str, float]]
 
 def read_reference(paths: Sequence[str | PathLike[str]]) -> Reference:
     """Files of draws, whose chains are joined, or of summaries, whose statistics are."""
-    files = [local_file(path) for path in paths]
+    files = [local_draws(path) for path in paths]
     source = ", ".join(file.name for file in files)
     found = [_read(file) for file in files]
     if all(each is None for each in found):
@@ -79,14 +76,13 @@ def draws_reference(draws: Any, description: str = "Stored draws") -> Reference:
 
 def _read(file: Path) -> Any:
     """Summaries as columns, posteriordb's draws as a Dataset, and None for any other draws."""
-    if file.name.lower().endswith((".json", ".zip")):
+    if is_posteriordb(file):
         with reading(file, "posteriordb"):
-            content = json.loads(_text_of(file))
-            if isinstance(content, list):
-                return _posteriordb_draws(file, content)
+            if isinstance(content := read_json(file), list):
+                return draws_in(file, content)
             return _posteriordb_summaries(file, content)
     with reading(file, "local"):
-        if is_netcdf(file) or is_cmdstan(file):
+        if is_tree(file) or is_cmdstan(file):
             return None
     table = read_table(file)
     if not any(table.matches(f"mcse_{statistic}") for statistic in _STATISTICS):
@@ -100,27 +96,6 @@ def _read(file: Path) -> Any:
     names = table.labels(of_text[0]).tolist()
     given = {name: table.numbers(name, finite=False) for name in wanted if table.matches(name)}
     return _columns(file, names, given)
-
-
-def _text_of(file: Path) -> bytes:
-    if file.suffix.lower() != ".zip":
-        check_limit(str(file), "bytes of text", file.stat().st_size)
-        return file.read_bytes()
-    with zipfile.ZipFile(file) as archive:
-        members = [m for m in archive.infolist() if not Path(m.filename).name.startswith(".")]
-        members = [member for member in members if member.filename.endswith(".json")]
-        if len(members) != 1:
-            raise InputError(f"{file} must hold one JSON file, not {len(members)}")
-        check_limit(str(file), "bytes of text", members[0].file_size)
-        return archive.read(members[0])
-
-
-def _posteriordb_draws(file: Path, chains: list[dict[str, list[float]]]) -> xr.Dataset:
-    if not chains or any(chain.keys() != chains[0].keys() for chain in chains):
-        raise InputError(f"{file} must hold chains of the same parameters")
-    if len({len(values) for chain in chains for values in chain.values()}) != 1:
-        raise InputError(f"{file}: the chains differ in length; the file may be truncated")
-    return gather(str(file), chains[0], lambda name: np.array([c[name] for c in chains], float))
 
 
 def _posteriordb_summaries(file: Path, content: dict[str, Any]) -> _Columns:

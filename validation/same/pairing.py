@@ -7,8 +7,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from bayestwin.density.interface import Density, Parameter, Values
+from bayestwin.density.matching import Variable, select
 from bayestwin.errors import InputError, unknown_name
-from bayestwin.validation.matching import Variable, select
 from bayestwin.validation.model_density import variables_in
 
 
@@ -24,10 +24,10 @@ class Pairing:
         self.source, self.target, self.source_is_a = source, target, source_is_a
         self._mapping = mapping
         self.faults: dict[str, str] = {}
-        variables = self._variables(source.initial_point()[None])
+        variables = self.variables(source.initial_point()[None])
         for each in target.parameters:
             try:
-                self._selected(variables, each)
+                self.selected(variables, each)
             except InputError as error:
                 self.faults[each.name] = str(error).replace("the reference", self.target_name)
         self.found = [each for each in target.parameters if each.name not in self.faults]
@@ -42,8 +42,8 @@ class Pairing:
 
     def values(self, U: np.ndarray) -> Values:
         """The `found` parameters at the source's points."""
-        variables = self._variables(U)
-        return {each.name: self._selected(variables, each) for each in self.found}
+        variables = self.variables(U)
+        return {each.name: self.selected(variables, each) for each in self.found}
 
     def __call__(self, U: np.ndarray) -> np.ndarray:
         """The target's unconstrained points."""
@@ -62,10 +62,10 @@ class Pairing:
         """The source's name, or expression, for a parameter of the target."""
         return self._mapping.get(name, name)
 
-    def _variables(self, U: np.ndarray) -> dict[str, Variable]:
+    def variables(self, U: np.ndarray) -> dict[str, Variable]:
         return variables_in(self.source, self.source.constrain(U))
 
-    def _selected(self, variables: Mapping[str, Variable], parameter: Parameter) -> np.ndarray:
+    def selected(self, variables: Mapping[str, Variable], parameter: Parameter) -> np.ndarray:
         own = {k: text for k, text in self._mapping.items() if _stem(k) == parameter.name}
         rows = select(variables, parameter.elements, own, np)
         return np.asarray(rows, float).reshape(-1, *parameter.shape)

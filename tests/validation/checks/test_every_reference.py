@@ -140,9 +140,11 @@ def test_right_draws_pass_and_the_claim_names_what_it_leaves_out(sort, judged):
         assert check.verdict == "inconclusive"
         assert "Least certain: the scale of m" in check.message
         return
+    if sort == "conditional scores":
+        assert (check.verdict, check.unjudged) == ("inconclusive", ("a", "m"))
+        return
     assert check.verdict == "pass"
-    caveat = "all that is judged" if sort == "conditional scores" else "for m, in normal scores"
-    assert caveat in check.message
+    assert "for m, with heavy tails, the scale is the width" in check.message
 
 
 @pytest.mark.parametrize("fault", MESSAGES)

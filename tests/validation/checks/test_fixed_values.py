@@ -2,12 +2,10 @@
 
 import numpy as np
 import pymc as pm
-import pytest
 from planted import checks
 from scipy import stats
 
 import bayestwin as bt
-from bayestwin.reports.overview import ruled_out
 from bayestwin.validation.references import search
 from bayestwin.validation.settings import Settings
 
@@ -81,16 +79,3 @@ def test_functions_of_one_count_are_not_taken_for_copies():
     exact = bt.Reference(marginals={f"n{i}": stats.poisson(1000, loc=i) for i in range(4)})
     found = checks(reference=exact, draws={f"n{i}": counts + i for i in range(4)})
     assert found["diagnostics"].verdict == "pass"
-
-
-@pytest.mark.parametrize(("spread", "verdict"), [(0.0, "inconclusive"), (1.0, "pass")])
-def test_a_conditional_reference_notices_frozen_scales_and_claims_no_marginal(spread, verdict):
-    with pm.Model() as model:
-        scale = pm.HalfNormal("scale", shape=(13, 1))
-        pm.Normal("y", pm.Normal("effect", shape=(13, 3)), scale, observed=np.ones((13, 3)))
-    scale = 5 + spread * np.tanh(np.random.default_rng(1).normal(size=(4, 5000, 13, 1)))
-    precision = 1 + scale**-2
-    effect = scale**-2 / precision + noise(13, 3) / precision**0.5
-    result = bt.validate(model, draws={"scale": scale, "effect": effect}, progress=False)
-    assert result.verdict == verdict
-    assert ("for no marginal" if spread else "Nothing") in ruled_out(result)[0]

@@ -14,7 +14,7 @@ NORMAL = bt.Reference(marginals={"x": stats.norm()})
 def judged(x, *, independent=True):
     fit = as_fit({"x": x})
     fit.attrs["independent"] = int(independent)
-    return bt.validate(reference=NORMAL, draws=fit).cases[0]
+    return bt.validate(reference=NORMAL, draws=fit, tolerance=0.1).cases[0]
 
 
 def test_their_order_does_not_matter():

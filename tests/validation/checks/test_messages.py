@@ -34,7 +34,7 @@ def test_a_mean_field_fit_is_told_of_its_lost_correlation_and_then_of_its_sds():
 
 def test_too_few_draws_say_what_they_rule_out_and_what_would_pass():
     draws = exact_draws(REGRESSION, 300)
-    result = bt.validate(reference=REGRESSION, draws=draws, progress=False)
+    result = bt.validate(reference=REGRESSION, draws=draws, tolerance=0.1)
     check = result.cases[0].checks[-1]
     assert check.verdict == "inconclusive"
     (claim,) = ruled_out(result)

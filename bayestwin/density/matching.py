@@ -1,4 +1,4 @@
-"""Find the reference's parameters among a model's or a sampler's variables.
+"""Find the parameters of a reference or a model among the variables of another, or of a fit.
 
 A parameter is one number, such as `lam` or `theta[x]`; `theta` is a variable. Variables match by
 name, their elements by label, and unlabelled ones by position.

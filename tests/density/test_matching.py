@@ -5,8 +5,8 @@ import xarray as xr
 from planted import checks
 
 import bayestwin as bt
+from bayestwin.density.matching import to_matrix
 from bayestwin.errors import InputError
-from bayestwin.validation.matching import to_matrix
 from bayestwin.validation.references import search
 from bayestwin.validation.settings import Settings
 

@@ -1,6 +1,7 @@
-"""Draws in ArviZ's netCDF format."""
+"""Draws in ArviZ's layout, as a netCDF file or as the zarr store that nutpie writes."""
 
 from pathlib import Path
+from typing import Any
 
 import xarray as xr
 
@@ -10,16 +11,25 @@ from bayestwin.errors import InputError
 _SAMPLE_DIMS = ("chain", "draw")
 
 
-def is_netcdf(path: Path) -> bool:
-    """Whether a file has netCDF's suffix or starts as HDF5 does."""
+def is_zarr(path: Path) -> bool:
+    return (path / "zarr.json").is_file() or (path / ".zgroup").is_file()
+
+
+def is_tree(path: Path) -> bool:
+    """Whether it is a zarr store, has netCDF's suffix or starts as HDF5 does."""
+    if is_zarr(path):
+        return True
     with path.open("rb") as file:
         return path.suffix.lower() in (".nc", ".nc4", ".netcdf") or file.read(4) == b"\x89HDF"
 
 
-def read_netcdf(path: Path) -> tuple[xr.Dataset, xr.DataArray | None]:
-    """The posterior, and the divergences if they were saved."""
+def read_tree(path: Path) -> tuple[xr.Dataset, xr.DataArray | None]:
+    """The posterior, and the divergences of its draws if they were saved."""
+    how: dict[str, Any] = {"engine": "h5netcdf"}
+    if is_zarr(path):
+        how = {"engine": "zarr", "consolidated": False}
     with xr.open_datatree(
-        path.resolve(), engine="h5netcdf", decode_times=False, decode_timedelta=False
+        path.resolve(), decode_times=False, decode_timedelta=False, **how
     ) as tree:
         if "posterior" not in tree.children:
             groups = ", ".join(tree.children) or "none"
@@ -28,6 +38,10 @@ def read_netcdf(path: Path) -> tuple[xr.Dataset, xr.DataArray | None]:
         if "sample_stats" not in tree.children or "diverging" not in tree["sample_stats"]:
             return posterior, None
         diverging = _loaded(path, tree["sample_stats"].to_dataset()[["diverging"]])["diverging"]
+    for dim in (dim for dim in _SAMPLE_DIMS if dim in posterior.indexes):
+        if dim in diverging.indexes and posterior[dim].isin(diverging[dim]).all():
+            # Chains or draws may have been dropped from the posterior alone.
+            diverging = diverging.sel({dim: posterior[dim]})
     if diverging.shape != tuple(posterior.sizes[dim] for dim in _SAMPLE_DIMS):
         raise InputError(f"{path}: 'diverging' has the shape {diverging.shape}, unlike the draws")
     if not diverging.isin([0, 1]).all():
@@ -54,4 +68,5 @@ def _loaded(path: Path, group: xr.Dataset) -> xr.Dataset:
             # Repeated labels name nothing, so the axis is numbered, as a model's own is.
             group = group.drop_vars(dim)
     group = group.load().transpose(*_SAMPLE_DIMS, ...)
-    return group.sortby([dim for dim in _SAMPLE_DIMS if dim in group.indexes] or "draw")
+    unsorted = [d for d in _SAMPLE_DIMS if not group.get_index(d).is_monotonic_increasing]
+    return group.sortby(unsorted) if unsorted else group
