@@ -13,11 +13,13 @@ from bayestwin.density.interface import Density
 from bayestwin.engines.starts import uniform_starts
 from bayestwin.errors import InputError
 from bayestwin.results.sameness import Sameness
+from bayestwin.validation.same.derived import differing_quantities
 from bayestwin.validation.same.gaps import Comparison
 from bayestwin.validation.same.pairing import Pairing, pairings_of
 from bayestwin.validation.same.points import NoPosterior, posterior_points, tail_points
 from bayestwin.validation.same.search import Bound, Search
 from bayestwin.validation.same.shifts import shifts_of
+from bayestwin.validation.same.spikes import highest_spike
 
 _BULK_POINTS, _EXAMPLES = 64, 6
 # If rounding alone may move the gap this far in the bulk, agreement shows nothing.
@@ -52,7 +54,10 @@ def relation_of(a: Density, b: Density, mapping: Mapping[str, str], seed: int) -
         found = _with_other_parameters(a, b, pairings)
     elif (comparison := Comparison(pairing, _some(bulk, rng))).overlaps:
         found, is_wider = _of_gaps(comparison, bulk, rng)
-        gap = None if is_wider or found.relation != "different" else comparison(bulk).gap
+        if found.relation != "different":
+            found = _with_a_closer_look(found, comparison, bulk, mapping, rng)
+            return replace(found, notes=(note, *found.notes)) if note else found
+        gap = None if is_wider else comparison(bulk).gap
     else:
         found = _without_overlap(pairing, bulk)
     if found.relation == "different" and not note:
@@ -110,6 +115,35 @@ def _of_gaps(
     is_wider = any(bound.matters and bound.lacking == pairing.target_name for bound in bounds)
     names = in_a(varying | {bound.name for bound in bounds})
     return record(relation="different", variables=names, message=" ".join(sentences)), is_wider
+
+
+def _with_a_closer_look(
+    found: Sameness,
+    comparison: Comparison,
+    bulk: np.ndarray,
+    mapping: Mapping[str, str],
+    rng: np.random.Generator,
+) -> Sameness:
+    """Densities that agree so far may still differ in a spike, or in what is derived from them."""
+    pairing = comparison.pairing
+    different = partial(replace, found, relation="different", constant=None)
+    if spike := highest_spike(comparison, Search(comparison), rng):
+        names = _in_a(pairing, comparison.anchor, [spike.name])
+        x = pairing.source.constrain(spike.point[None])[spike.name].ravel()
+        where = f"{spike.name} = {x[0]:z.3g}" if np.ptp(x) == 0 else f"a value of {spike.name}"
+        return different(
+            variables=names,
+            message=(
+                f"The log densities differ by {spike.height:.2g} nats in a narrow region about "
+                f"{where}, and agree on both sides of it."
+            ),
+            notes=("No shift is given, as a short run may miss so narrow a region.",),
+        )
+    if quantities := differing_quantities(pairing, bulk, mapping):
+        agreement = "The parameters have the same posterior, but what is derived from them differs."
+        sentences = islice(quantities.values(), _EXAMPLES)
+        return different(variables=tuple(quantities), message=" ".join([agreement, *sentences]))
+    return found
 
 
 def _with_other_parameters(a: Density, b: Density, pairings: list[Pairing]) -> Sameness:

@@ -151,6 +151,42 @@ def test_the_shift_is_that_of_the_exact_posteriors(sd):
     assert shift.se < 0.15 * exact
 
 
+def with_ratio(power):
+    with pm.Model() as model:
+        mu, s = pm.Normal("mu"), pm.HalfNormal("s")
+        pm.Deterministic("variance", s**2)
+        pm.Deterministic("ratio", mu / s**power)
+        pm.Normal("y", mu, s, observed=Y)
+    return model
+
+
+def test_a_derived_quantity_of_one_name_must_be_one_quantity():
+    found = bt.same(with_ratio(1), with_ratio(2))
+    assert (found.relation, found.variables) == ("different", ("ratio",))
+    assert bt.same(with_ratio(2), with_ratio(2)).relation == "same"
+
+
+def spiked(at, weight=0.5):
+    """A spike of sd 0.001 in the prior of the slope, some sds from the bulk of its posterior."""
+    return lambda: pm.NormalMixture("b", [1 - weight, weight], [0, at], [3, 0.001])
+
+
+def spike_in_a_potential():
+    b = pm.Normal("b", 0, 3)
+    pm.Potential("spike", pt.log1p(1000 * pt.exp(-(((b + 0.25) / 1e-5) ** 2))))
+    return b
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [(spiked(0.0), None), (None, spiked(np.e / 100, 0.01)), (None, spike_in_a_potential)],
+    ids=["at zero in A", "light and at no round value in B", "that the prior does not draw"],
+)
+def test_a_spike_that_no_short_run_meets_is_found(a, b):
+    found = bt.same(line(b=a), line(b=b))
+    assert (found.relation, found.variables) == ("different", ("b",))
+
+
 def test_a_slip_that_leaves_no_posterior_is_still_placed():
     unused = line(lambda a, b: a, b=lambda: pm.Flat("b"))
     found = bt.same(unused, line)
