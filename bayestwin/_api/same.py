@@ -86,11 +86,9 @@ def same(
 def _notes(found: Sameness, densities: Mapping[str, Density]) -> Iterator[str]:
     is_slight = bool(found.shifts) and abs(found.shifts[0].shift) < 1e-3
     for name, density in densities.items():
-        if found.relation == "constant" and density.language == "Stan":
-            yield (
-                f"{name} is a Stan program, where ~ drops constants, and a bound cuts a prior "
-                "without normalising it."
-            )
+        is_stan = found.relation == "constant" and density.language == "Stan"
+        if is_stan and (reason := density.why_not("constants")):
+            yield f"The prior of {name} was not normalised, as {reason}."
         if is_slight and density.language == "NumPyro" and density.single_precision:
             yield (
                 f"{name} holds arrays of 32-bit floats, whose rounding may be the difference; "

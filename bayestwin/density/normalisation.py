@@ -1,17 +1,28 @@
-"""The integral of a log density, from draws that are meant to follow it."""
+"""The integral of a log density: from draws that are meant to follow it, or from it alone."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 from scipy import special, stats
 from scipy.interpolate import make_interp_spline
+from scipy.sparse.csgraph import connected_components
 
 _SCORES = np.linspace(-3, 3, 25)
 # Five standard errors refuse a normalised prior once in a million. The slack is for the far
 # tails, which hold too few draws for their share of the error to be estimated.
 SIGMAS, SLACK, _LARGEST_SE = 5, 0.002, 0.05
+# For `integral_of`. Past so many dimensions, the rows of a round no longer fit a proposal.
+MOST_DIMENSIONS = 60
+_ROWS, _ROUNDS, _SCRAMBLINGS = 2048, 40, 16
+# An integral is given up if one point, or all that lie far out, have more than this share of it.
+_LARGEST_SHARE, _FAR_SHARE = 0.005, 1e-4
+# On a line, no cell is left whose area may be wrong by more than this share of the whole.
+_ROUGHEST = 1e-5
+
+type LogDensity = Callable[[np.ndarray], np.ndarray]
 
 
 def is_off(log_total: float, se: float) -> bool | None:
@@ -19,9 +30,7 @@ def is_off(log_total: float, se: float) -> bool | None:
     return bool(abs(log_total) > SIGMAS * se + SLACK) if se < _LARGEST_SE else None
 
 
-def log_integral(
-    log_q: Callable[[np.ndarray], np.ndarray], U: np.ndarray, rng: np.random.Generator
-) -> tuple[float, float]:
+def log_integral(log_q: LogDensity, U: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
     """log C and its standard error, where q = C·p and the rows of U are independent draws of p.
 
     A row that is not finite counts as a draw outside the domain of q. The estimate is the bridge
@@ -56,3 +65,123 @@ def log_integral(
     with np.errstate(all="ignore"):
         variance = sum(terms.var() / terms.mean() ** 2 / len(terms) for terms in (above, below))
         return float(np.log(above.mean() / below.mean())), float(np.sqrt(variance))
+
+
+def integral_of(
+    log_f: LogDensity, points: np.ndarray, far: np.ndarray, rng: np.random.Generator
+) -> tuple[float, float] | None:
+    """log ∫ f and its standard error, or None if the integral does not settle.
+
+    f is positive at the `points`, and nan counts as 0. If it has mass beyond ±`far`, it is taken to
+    have no finite integral. Groups of coordinates in which f factorises are integrated apart.
+    """
+    start = points[0]
+    at_start = log_f(start[None])[0]
+    total, variance = at_start, 0.0
+    for group in _groups(log_f, points):
+
+        def of_group(X: np.ndarray, group: np.ndarray = group) -> np.ndarray:
+            U = np.tile(start, (len(X), 1))
+            U[:, group] = X
+            return np.nan_to_num(log_f(U) - at_start, nan=-np.inf, posinf=-np.inf, neginf=-np.inf)
+
+        found = (
+            _on_a_line(of_group, start[group], far[group])
+            if len(group) == 1
+            else _by_importance(of_group, start[group], far[group], rng)
+        )
+        if found is None:
+            return None
+        total, variance = total + found[0], variance + found[1] ** 2
+    return float(total), float(np.sqrt(variance))
+
+
+def _groups(log_f: LogDensity, points: np.ndarray) -> list[np.ndarray]:
+    """Two coordinates are joined if moving both changes log f by more than moving each in turn."""
+    size = points.shape[1]
+    is_joined, each = np.zeros((size, size), bool), np.eye(size, dtype=bool)
+    for start, other in pairwise(points if size else ()):
+        both = np.where(each[:, None] | each, other, start).reshape(-1, size)
+        changes = log_f(both).reshape(size, size) - log_f(start[None])
+        single = changes.diagonal()
+        is_joined |= ~(np.abs(changes - single - single[:, None]) < 1e-9 * (1 + np.abs(changes)))
+    count, labels = connected_components(is_joined) if size else (0, None)
+    return [np.flatnonzero(labels == label) for label in range(count)]
+
+
+def _on_a_line(log_f: LogDensity, start: np.ndarray, far: np.ndarray) -> tuple[float, float] | None:
+    """By cells that are even in the log of the distance from 0, each halved while it matters.
+
+    So a spike at 0 of any width is seen, and so is an edge where f drops to 0.
+    """
+    steps = np.geomspace(1e-12, 10 * far[0], _ROWS // 2)
+    nodes = np.unique(np.r_[-steps, steps, start])
+    heights = log_f(nodes[:, None])
+    for _ in range(_ROUNDS):
+        f, widths = np.exp(heights - heights.max()), np.diff(nodes)
+        areas = widths * (f[1:] + f[:-1]) / 2
+        is_rough = widths * np.abs(np.diff(f)) > _ROUGHEST * areas.sum()
+        if not is_rough.any():
+            break
+        middles = (nodes[1:] + nodes[:-1])[is_rough] / 2
+        at = np.flatnonzero(is_rough) + 1
+        nodes, heights = (
+            np.insert(nodes, at, middles),
+            np.insert(heights, at, log_f(middles[:, None])),
+        )
+    else:
+        return None
+    if not areas[np.abs(nodes[1:]) > far].sum() < _FAR_SHARE * areas.sum():
+        return None
+    # The rule's error falls with the square of the step, so Richardson's step removes most of it.
+    middles = np.exp(log_f((nodes[1:] + nodes[:-1])[:, None] / 2) - heights.max())
+    coarse, total = areas.sum(), (areas.sum() + 2 * widths @ middles) / 3
+    return np.log(total) + heights.max(), abs(total - coarse) / total + _ROUGHEST
+
+
+def _by_importance(
+    log_f: LogDensity, centre: np.ndarray, far: np.ndarray, rng: np.random.Generator
+) -> tuple[float, float] | None:
+    """From a multivariate Cauchy, whose tails cover a prior's. It is fitted to its own draws."""
+    size, root = len(centre), np.eye(len(centre))
+    rows = _ROWS * 2 ** int(np.log2(size) / 2)
+
+    def weighted() -> tuple[np.ndarray, np.ndarray]:
+        uniform = stats.qmc.Sobol(size + 1, rng=rng).random(rows).clip(1e-15, 1 - 1e-15)
+        Z = special.ndtri(uniform[:, 1:]) / special.ndtri((1 + uniform[:, :1]) / 2)
+        log_q = stats.multivariate_t(np.zeros(size), df=1).logpdf(Z) - np.log(root.diagonal()).sum()
+        return (X := centre + Z @ root.T), log_f(X) - log_q
+
+    best = 0.0
+    for _ in range(_ROUNDS):
+        X, log_w = weighted()
+        if np.isfinite(log_w).sum() < 2 * size + 10:
+            root = root / 3
+            continue
+        effective = _effective_size(log_w)
+        if rows / 10 < effective < 1.05 * best:
+            break
+        best = max(best, effective)
+        # Weights that are too uneven to fit anything are flattened.
+        powers = (p for p in 0.5 ** np.arange(60) if _effective_size(p * log_w) > rows / 10)
+        weights = special.softmax(next(powers, 1e-20) * log_w)
+        try:
+            for _ in range(5):
+                distances = (np.linalg.solve(root, (X - centre).T) ** 2).sum(axis=0)
+                pull = weights / (1 + distances)
+                centre = pull @ X / pull.sum()
+                root = np.linalg.cholesky((X - centre).T * pull @ (X - centre) / pull.sum())
+        except np.linalg.LinAlgError:
+            return None
+    X, log_w = map(np.array, zip(*(weighted() for _ in range(_SCRAMBLINGS)), strict=True))
+    shares = special.softmax(log_w)
+    if not (
+        shares.max() < _LARGEST_SHARE and shares[(np.abs(X) > far).any(axis=2)].sum() < _FAR_SHARE
+    ):
+        return None
+    se = shares.sum(axis=1).std(ddof=1) * np.sqrt(_SCRAMBLINGS)
+    return special.logsumexp(log_w) - np.log(log_w.size), se
+
+
+def _effective_size(log_w: np.ndarray) -> float:
+    return 1 / (special.softmax(log_w) ** 2).sum()

@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from scipy import stats
 
 import bayestwin as bt
 from bayestwin.density.inspection import inspection_of
-from bayestwin.density.stan.source import Source
+from bayestwin.density.stan.data import as_json
 
 pytestmark = ports.needs_stan
 SCHOOLS, DATA = ports.EXAMPLES / "schools.stan", ports.EXAMPLES / "schools.json"
@@ -54,13 +56,30 @@ def test_a_missing_jacobian_fails_the_identity():
     assert (result.verdict, result.cases[0].checks[0].blame) == ("fail", "model-or-reference")
 
 
-def test_the_schools_pass_against_their_twin_without_an_evidence():
+def test_the_schools_pass_against_their_twin_with_their_constants():
     values = json.loads(DATA.read_text())
     exact = bt.analytic.EightSchools().fit(values["y"], values["se"])
-    (case,) = bt.validate(SCHOOLS, exact, data=DATA, target_accept=0.95, progress=False).cases
-    assert case.verdict == "pass"
-    assert "as the model drops constants" in case.checks[0].message
-    assert any("has a posterior and no evidence" in note for note in case.notes)
+    options = {"target_accept": 0.95, "evidence": "none", "progress": False}
+    (case,) = bt.validate(SCHOOLS, exact, data=DATA, **options).cases
+    assert case.verdict == "pass" and "constant" not in case.checks[0].message
+
+
+def test_threads_get_the_answers_to_their_own_points():
+    density, batches = ports.in_stan(), np.random.default_rng(0).normal(size=(40, 50, 4))
+    with ThreadPoolExecutor(2) as threads:
+        found = list(threads.map(density.log_density, batches))
+    np.testing.assert_array_equal(np.ravel(found), density.log_density(batches.reshape(-1, 4)))
+
+
+def test_the_initial_point_is_one_that_stan_accepts():
+    density = ports.in_stan("without_bound")
+    assert np.isfinite(density.log_density(density.initial_point()[None])).all()
+
+
+def test_data_may_be_zipped_and_infinite(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "data.json.zip", "w") as archive:
+        archive.writestr("data.json", '{"Inf": [Inf, -Inf, "Inf", Infinity]}')
+    assert json.loads(as_json(path)) == {"Inf": [np.inf, -np.inf, "Inf", np.inf]}
 
 
 def test_the_evidence_of_a_program_with_all_its_constants():
@@ -77,7 +96,6 @@ def test_derive_declines_it_by_name(command):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        (f"evidence {SCHOOLS} --data {DATA}", "uses ~ or _lupdf, which drop constants"),
         (f"sbc {SCHOOLS} --data {DATA}", "sbc needs simulated data, but a Stan program"),
         (f"validate {SCHOOLS}", "needs J, y, se; give a JSON file of them as --data"),
         (f"validate {SCHOOLS} --data short.json", "mismatch in dimension declared and found"),
@@ -86,7 +104,7 @@ def test_derive_declines_it_by_name(command):
         (f"evidence {ports.EXAMPLES / 'schools.py'} --data {DATA}", "--data goes with a Stan"),
         ("validate broken.stan", "line 1"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_what_cannot_be_done_is_refused_by_name(command, tmp_path, line, message):
     (tmp_path / "short.json").write_text('{"J": 8, "y": [1], "se": [1]}')
@@ -95,32 +113,10 @@ def test_what_cannot_be_done_is_refused_by_name(command, tmp_path, line, message
     assert ran.code == 2 and message in ran.err
 
 
-@pytest.mark.parametrize(
-    ("declared", "statements", "reason"),
-    [
-        ("real x;", "target += normal_lpdf(x | 0, 1); // not x ~ normal(0, 1)", None),
-        ("real x;", 'print("~"); real y = 2 * x; target += std_normal_lpdf(y);', None),
-        ("real<lower=0.0> x;", "target += inv_gamma_lpdf(x | 2, 1);", None),
-        ("real<lower=0, upper=1> x;", "target += binomial_lpmf(1 | 2, x);", None),
-        ("real<lower=0> x;", "target += cauchy_lpdf(x | 0, 1) - cauchy_lccdf(0 | 0, 1);", None),
-        ("real<lower=0> x;", "target += cauchy_lpdf(x | 0, 1);", "cuts its cauchy prior"),
-        ("real<lower=1> x;", "target += gamma_lpdf(x | 2, 1);", "cuts its gamma prior"),
-        ("ordered[2] x;", "target += normal_lpdf(x | 0, 1);", "cuts its normal prior"),
-        ("real m, x;", "target += std_normal_lpdf(m) + normal_lpdf(1 | x, 1);", "x has no prior"),
-        ("real x;", "target += normal_lupdf(x | 0, 1);", "drop constants"),
-    ],
-)
-def test_an_unnormalised_prior_is_seen_in_the_text(tmp_path, declared, statements, reason):
-    (path := tmp_path / "m.stan").write_text(f"parameters {{{declared}}} model {{{statements}\n}}")
-    found = Source.read(path).why_no_evidence()
-    assert found is None if reason is None else reason in found
-
-
 def test_right_ports_are_the_same_as_pymcs():
     assert bt.same(ports.in_pymc(), ports.in_stan()).relation == "same"
     found = bt.same(ports.EXAMPLES / "schools.py", SCHOOLS, data=DATA)
-    dropped = np.log(2)  # The bound on tau halves its Cauchy prior.
-    assert found.relation == "constant" and found.constant == pytest.approx(dropped, abs=1e-5)
+    assert found.relation == "same"
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -13,19 +15,26 @@ import numpy as np
 from bayestwin.density.interface import Capability, Density, Parameter, Values
 from bayestwin.density.stan.data import as_json
 from bayestwin.density.stan.executable import Server, Task, compiled
+from bayestwin.density.stan.factors import Factors
+from bayestwin.density.stan.observed import observed_by
+from bayestwin.density.stan.prior import Mass, NoEvidence, PriorMass
 from bayestwin.density.stan.source import Source
+from bayestwin.density.stan.tracing import Tracer
 from bayestwin.errors import InputError, require_extra
 
 # A longer generated quantity is mostly a pointwise log likelihood, and would fill the memory.
-_LONGEST_GENERATED, _REPEATS = 1000, 16
+_LONGEST_GENERATED = 1000
 _BLOCK_NUMBERS = 2**22
+# As Stan looks for its first point, and then nearer and further.
+_TRIES, _RADII = 100, (2, 0.2, 10)
+_NOT_PICKLED = ("_server", "_tracer", "factors")
 
 
 class StanDensity(Density):
-    """A Stan program with its data, as Stan's own samplers see it.
+    """A Stan program with its data. Its density keeps every constant, even under ``~``.
 
-    It goes wherever a `pm.Model` goes, except to `derive` and `sbc`. It needs the extra ``stan``
-    and CmdStan. A program is compiled once, into ``~/.cache/bayestwin``.
+    A prior that is cut by a bound or an ordering is normalised. It needs the extra ``stan`` and
+    CmdStan. A program is compiled once, into ``~/.cache/bayestwin``.
 
     Parameters
     ----------
@@ -43,10 +52,6 @@ class StanDensity(Density):
     """
 
     language = "Stan"
-    notes = (
-        "The evidence of a Stan program is the integral of its target. A constant that a "
-        "hand-written term leaves out is also missing from the log evidence.",
-    )
 
     def __init__(
         self, path: str | Path, data: str | Path | Mapping[str, Any] | None = None
@@ -56,15 +61,20 @@ class StanDensity(Density):
         self.data = as_json(data)
         if data is None and (needed := ", ".join(self.source.info["inputs"])):
             raise InputError(f"{path} needs {needed}; give a JSON file of them as `data`")
-        self.keeps_constants = not self.source.drops_constants
         self.parameters = self._described("parameters")
-        transformed = self._described("transformed parameters")
-        generated = self._generated_without_chance()
-        self.derived = (*transformed, *generated)
-        self._constraining = Task.GENERATED if generated else Task.TRANSFORMED
+        statements = self.source.statements
+        self.generated = {
+            each.name: each
+            for each in self._described("generated quantities")
+            if statements and each.name not in statements.flow.random
+        }
+        short = [each for each in self.generated.values() if each.size <= _LONGEST_GENERATED]
+        self.derived = (*self._described("transformed parameters"), *short)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_server"}
+        # Each worker would otherwise integrate the prior again.
+        state = {**vars(self), "_normalised": self._normalised}
+        return {name: value for name, value in state.items() if name not in _NOT_PICKLED}
 
     @property
     def executable(self) -> Path:
@@ -75,31 +85,134 @@ class StanDensity(Density):
         return Server(self.executable, self.data, str(self.path))
 
     @cached_property
+    def _tracer(self) -> Tracer:
+        return Tracer(self._server, self.source)
+
+    @cached_property
+    def factors(self) -> Factors:
+        """The plain densities of the prior. The statements must have been classed."""
+        with np.errstate(all="ignore"):
+            return Factors(self, self._tracer)
+
+    @cached_property
+    def _normalised(self) -> tuple[Mass, str | None]:
+        """The integral of the prior, or why there is no evidence."""
+        if reason := self.source.why_no_evidence():
+            return Mass(), reason
+        try:
+            with np.errstate(all="ignore"):
+                return PriorMass(self.factors).mass(), None
+        except NoEvidence as reason:
+            return Mass(), str(reason)
+
+    @cached_property
     def widths(self) -> list[int]:
         return [self._server.widths[each.name] for each in self.parameters]
 
+    @property
+    def keeps_constants(self) -> bool:  # type: ignore[override]
+        """Whether the constant is exact, as the identity check needs it to be."""
+        mass, reason = self._normalised
+        return not reason and not (mass.log and mass.se)
+
+    @property
+    def constant_se(self) -> float:  # type: ignore[override]
+        return self._normalised[0].se
+
+    @property
+    def notes(self) -> Sequence[str]:  # type: ignore[override]
+        (mass, reason), statements = self._normalised, self.source.statements
+        if reason or not statements:
+            return ()
+        notes = [mass.note] * bool(mass.note)
+        if by_hand := statements.likelihood_by_hand:
+            notes.append(
+                f"{self.source.quoted(by_hand[0])} is a likelihood that is written by hand. A "
+                "constant that it leaves out is also missing from the log evidence."
+            )
+        return notes
+
     def why_not(self, capability: Capability) -> str | None:
-        if capability == "constants":
-            return self.source.why_no_evidence()
-        if capability == "gradient":
-            return None
-        return "a Stan program gives only its joint density and the gradient"
+        match capability:
+            case "constants":
+                return self._normalised[1]
+            case "gradient":
+                return None
+            case "prior and likelihood":
+                statements = self.source.statements
+                is_doubted = statements and statements.terms("doubtful")
+                return self._normalised[1] if is_doubted else self.source.why_not_apart()
+        return "a Stan program gives only its densities, and the gradient of their product"
 
     def log_density(self, U: np.ndarray) -> np.ndarray:
-        log_p = self._server(Task.DENSITY, U, 1)[0][:, 0]
-        return np.where(np.isfinite(log_p), log_p, -np.inf)
+        return self._normalise(self._server(Task.DENSITY, U, 1)[0][:, 0])
 
     def log_density_and_gradient(self, U: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         found, _ = self._server(Task.GRADIENT, U, 1 + self.size)
-        return np.where(np.isfinite(found[:, 0]), found[:, 0], -np.inf), found[:, 1:]
+        log_p = self._normalise(found[:, 0])
+        return log_p, np.where(np.isfinite(log_p)[:, None], found[:, 1:], 0.0)
+
+    def log_prior_and_likelihood(self, U: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        self.require("prior and likelihood", purpose="this method")
+        prior = self._normalise(self._tracer.target(U, self._tracer.likelihood)[0])
+        return prior, self.log_density(U) - np.where(np.isfinite(prior), prior, 0.0)
+
+    def _normalise(self, target: np.ndarray) -> np.ndarray:
+        return np.where(np.isfinite(target), target - self._normalised[0].log, -np.inf)
+
+    def initial_point(self) -> np.ndarray:
+        """The origin, or else the best of some random points, if Stan rejects the origin."""
+        return self._start.copy()
+
+    @cached_property
+    def _start(self) -> np.ndarray:
+        rng, reasons = np.random.default_rng(0), []
+        tries = (rng.uniform(-radius, radius, (_TRIES, self.size)) for radius in _RADII)
+        for U in chain([np.zeros((1, self.size))], tries):
+            found, why = self._server(Task.GRADIENT, U, 1 + self.size)
+            reasons += why
+            if (is_valid := np.isfinite(found).all(axis=1)).any():
+                return U[is_valid][found[is_valid, 0].argmax()]
+        cause = reasons[-1] if reasons else "its log density or the gradient is not finite"
+        raise InputError(f"Stan rejects every starting point of {self.path}: {cause}")
+
+    def observed(self) -> Values | None:
+        return self._observed
+
+    @cached_property
+    def _observed(self) -> Values | None:
+        if not self.has("prior and likelihood"):
+            return None
+        return observed_by(self._tracer, self.factors.points, json.loads(self.data))
 
     def constrain(self, U: np.ndarray) -> Values:
-        return self._written(self._constraining, U, (*self.parameters, *self.derived))
+        return self.written(U, (*self.parameters, *self.derived))
 
     def unconstrain(self, values: Mapping[str, np.ndarray]) -> np.ndarray:
         arrays = (np.reshape(values[each.name], (-1, *each.shape)) for each in self.parameters)
         rows = np.hstack([array.reshape(len(array), -1, order="F") for array in arrays])
         return self._server(Task.INVERSE, rows, self.size)[0]
+
+    def written(self, U: np.ndarray, wanted: Sequence[Parameter]) -> Values:
+        """Some of the variables. No later block of the program is run than they need."""
+        if not wanted:
+            return {}
+        task = Task.PARAMETERS if all(p in self.parameters for p in wanted) else Task.TRANSFORMED
+        task = Task.GENERATED if any(each.name in self.generated for each in wanted) else task
+        chosen = np.concatenate([self._columns[each.name] for each in wanted])
+        blocks = np.array_split(U, len(U) * len(chosen) // _BLOCK_NUMBERS + 1)
+        rows = np.concatenate([self._server(task, x, len(chosen), chosen)[0] for x in blocks])
+        parts = np.split(rows, np.cumsum([each.size for each in wanted])[:-1], axis=1)
+        return {p.name: x.reshape(len(U), *p.shape) for p, x in zip(wanted, parts, strict=True)}
+
+    @cached_property
+    def _columns(self) -> dict[str, np.ndarray]:
+        """Stan writes one variable after another, each with its first index running fastest."""
+        columns, end = {}, 0
+        for name, shape in self._server.shapes.items():
+            own = np.arange(end, end := end + prod(shape))
+            columns[name] = own.reshape(shape, order="F").ravel()
+        return columns
 
     def _described(self, block: str) -> tuple[Parameter, ...]:
         """Elements are numbered from 1, as in Stan."""
@@ -109,22 +222,3 @@ class StanDensity(Density):
             for name, declared in self.source.info[block].items()
             if declared["type"] == "real" and prod(shapes[name])
         )
-
-    def _generated_without_chance(self) -> list[Parameter]:
-        short = [p for p in self._described("generated quantities") if p.size <= _LONGEST_GENERATED]
-        found = self._written(Task.GENERATED, np.full((_REPEATS, self.size), 0.1), short)
-        return [each for each in short if (found[each.name] == found[each.name][0]).all()]
-
-    def _written(self, task: Task, U: np.ndarray, wanted: Any) -> Values:
-        """Stan writes one variable after another, each with its first index running fastest."""
-        if not wanted:
-            return {}
-        columns, width = {}, 0
-        for name, shape in self._server.shapes.items():
-            own = np.arange(width, width := width + prod(shape))
-            columns[name] = own.reshape(shape, order="F").ravel()
-        chosen = np.concatenate([columns[each.name] for each in wanted])
-        blocks = np.array_split(U, len(U) * len(chosen) // _BLOCK_NUMBERS + 1)
-        rows = np.concatenate([self._server(task, x, len(chosen), chosen)[0] for x in blocks])
-        parts = np.split(rows, np.cumsum([each.size for each in wanted])[:-1], axis=1)
-        return {p.name: x.reshape(len(U), *p.shape) for p, x in zip(wanted, parts, strict=True)}
