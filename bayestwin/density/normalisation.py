@@ -16,9 +16,9 @@ _SCORES = np.linspace(-3, 3, 25)
 SIGMAS, SLACK, _LARGEST_SE = 5, 0.002, 0.05
 # For `integral_of`. Past so many dimensions, the rows of a round no longer fit a proposal.
 MOST_DIMENSIONS = 60
-_ROWS, _ROUNDS, _SCRAMBLINGS = 2048, 40, 16
+_ROWS, _ROUNDS, _LAST_ROUNDS = 2048, 40, 24
 # An integral is given up if one point, or all that lie far out, have more than this share of it.
-_LARGEST_SHARE, _FAR_SHARE = 0.005, 1e-4
+_LARGEST_SHARE, _FAR_SHARE = 0.02, 1e-4
 # On a line, no cell is left whose area may be wrong by more than this share of the whole.
 _ROUGHEST = 1e-5
 
@@ -147,8 +147,7 @@ def _by_importance(
     rows = _ROWS * 2 ** int(np.log2(size) / 2)
 
     def weighted() -> tuple[np.ndarray, np.ndarray]:
-        uniform = stats.qmc.Sobol(size + 1, rng=rng).random(rows).clip(1e-15, 1 - 1e-15)
-        Z = special.ndtri(uniform[:, 1:]) / special.ndtri((1 + uniform[:, :1]) / 2)
+        Z = rng.standard_normal((rows, size)) / rng.standard_normal((rows, 1))
         log_q = stats.multivariate_t(np.zeros(size), df=1).logpdf(Z) - np.log(root.diagonal()).sum()
         return (X := centre + Z @ root.T), log_f(X) - log_q
 
@@ -173,13 +172,16 @@ def _by_importance(
                 root = np.linalg.cholesky((X - centre).T * pull @ (X - centre) / pull.sum())
         except np.linalg.LinAlgError:
             return None
-    X, log_w = map(np.array, zip(*(weighted() for _ in range(_SCRAMBLINGS)), strict=True))
+    X, log_w = map(np.array, zip(*(weighted() for _ in range(_LAST_ROUNDS)), strict=True))
     shares = special.softmax(log_w)
     if not (
         shares.max() < _LARGEST_SHARE and shares[(np.abs(X) > far).any(axis=2)].sum() < _FAR_SHARE
     ):
         return None
-    se = shares.sum(axis=1).std(ddof=1) * np.sqrt(_SCRAMBLINGS)
+    # The spread of the weights understates the error if their tail is long, so the ten largest are
+    # also taken as uncertain by a third.
+    spread = np.sqrt((shares**2).sum() - 1 / shares.size)
+    se = np.hypot(spread, np.sort(shares, axis=None)[-10:].sum() / 3)
     return special.logsumexp(log_w) - np.log(log_w.size), se
 
 

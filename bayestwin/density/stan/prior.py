@@ -156,7 +156,7 @@ class PriorMass:
         if not np.isfinite(total := rest + sum(parts.values())):
             raise NoEvidence("the prior's integral is 0 or infinite within the parameters' bounds")
         if abs(total) < _ROUNDING or (se and is_off(total, se) is False):
-            return Mass(0.0, se)
+            return Mass(0.0, se and float(np.hypot(se, total)))
         return Mass(total, se, self._note(total, se, parts, core))
 
     def _is_plain(self, name: str) -> bool:
@@ -345,7 +345,7 @@ class PriorMass:
                 rest -= part
         if core:
             names = ", ".join(name for name in self._transforms if name in core)
-            said.append(f"{-rest:+.3f} ± {se:.1g} from a numerical integral over {names}")
+            said.append(f"{-rest:+.3f} ± {se:.2g} from a numerical integral over {names}")
         elif abs(rest) > _ROUNDING:
             said.append(f"{-rest:+.3f} for constants that the program adds itself")
         return (
