@@ -1,4 +1,4 @@
-"""The syntax tree that `stanc --debug-decorated-ast` prints, as Python objects."""
+"""The decorated syntax tree that stanc prints, as Python objects."""
 
 from __future__ import annotations
 
