@@ -184,7 +184,8 @@ def coin(p=None):
 
 
 def test_a_model_without_parameters_has_its_exact_evidence():
-    null = bt.evidence(coin(0.5), coin()).models[0]
+    # PyTensor 3.3 would hold a plain 0.5, and take its log, in single precision.
+    null = bt.evidence(coin(np.float64(0.5)), coin()).models[0]
     assert null.log_evidence == pytest.approx(stats.binom.logpmf(27, 40, 0.5), abs=1e-9)
     assert (round(null.log_evidence, 4), null.se, null.reliable) == (-4.5149, 0, True)
     # Under a uniform prior each of the 41 counts is equally likely.

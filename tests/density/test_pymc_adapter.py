@@ -5,10 +5,11 @@ import pymc as pm
 import pytensor.tensor as pt
 import pytest
 from pytensor.compile.ops import wrap_py
-from scipy import stats
+from scipy import sparse, stats
 
 from bayestwin.density.pymc.adapter import PyMCDensity
 from bayestwin.density.pymc.graph.steps import Steps, simplified
+from bayestwin.derivation.structure.terms import Terms
 
 Y = np.array([0.3, -1.2, 0.8, 2.1, 0.1, -0.4])
 
@@ -140,3 +141,33 @@ def test_autoregressions_are_drawn_together_and_follow_their_recursion():
     scores = np.concatenate([(x[..., :2] - [5, -5]) / 2, later], axis=-1).reshape(2000, -1)
     assert stats.kstest(scores.ravel(), stats.norm.cdf).pvalue > 1e-4
     np.testing.assert_allclose(np.cov(scores.T), np.eye(18), atol=5 * np.sqrt(2 / 2000))
+
+
+@pytest.mark.parametrize(
+    ("dist", "by_scipy"),
+    [
+        (lambda a: pm.Gamma.dist(a, 1.0), stats.gamma),
+        (lambda a: pm.StudentT.dist(a, mu=0.0, sigma=1.0), stats.t),
+    ],
+)
+def test_the_series_in_the_gradient_of_a_censored_likelihood(dist, by_scipy):
+    upper, u = np.array([0.3, 2.0, 9.0, 25.0]), np.linspace(-1, 2.5, 8)[:, None]
+    with pm.Model() as model:
+        pm.Censored("y", dist(pm.HalfFlat("a")), None, upper, observed=upper)
+    density = PyMCDensity(model)
+    above, below = (by_scipy(np.exp(u + h)).logsf(upper).sum(axis=1) for h in (1e-5, -1e-5))
+    slopes = density.log_prior_and_likelihood_with_gradients(u)[3][:, 0]
+    np.testing.assert_allclose(slopes, (above - below) / 2e-5, rtol=1e-4)
+    assert density._with_gradients.program
+
+
+@pytest.mark.parametrize("matrix", [np.asarray, sparse.csr_matrix])
+def test_a_conditional_autoregression_has_terms_and_needs_no_compiler(matrix):
+    W = np.eye(4, k=1) + np.eye(4, k=-1)
+    with pm.Model() as model:
+        pm.CAR("x", np.zeros(4), matrix(W), alpha=0.6, tau=pm.HalfFlat("tau"))
+    density, U = PyMCDensity(model), np.random.default_rng(0).normal(size=(3, 5))
+    Q, x = np.diag(W.sum(axis=0)) - 0.6 * W, U[:, 1:]
+    expected = 3 * U[:, 0] - np.exp(U[:, 0]) * (x @ Q * x).sum(axis=1) / 2
+    np.testing.assert_allclose(np.diff(density.log_density_and_gradient(U)[0]), np.diff(expected))
+    assert density._with_gradient.program and Terms(density).has_fixed_shapes

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from pytensor import scalar
 from pytensor.graph import Constant
+from pytensor.scalar.loop import ScalarLoop
 from scipy import special
 from scipy.linalg import blas
 
@@ -29,6 +30,8 @@ _HIGHEST_POWER = 4
 def elementwise(node: Any) -> Form | None:
     """None if NumPy has no form of the operation."""
     op, dtype = getattr(node.op, "scalar_op", node.op), node.outputs[0].dtype
+    if isinstance(op, ScalarLoop):
+        return _series(op)
     function = _OWN_FORMS.get(type(op))
     name, arity, _ = getattr(op, "nfunc_spec", None) or ("", 0, 0)
     if function is None and arity == len(node.inputs):
@@ -47,6 +50,33 @@ def elementwise(node: Any) -> Form | None:
             function = partial(_in_type, function, dtype, int(function is np.where))
     is_table = getattr(node.outputs[0], "ndim", 0) > 1
     return partial(_along_a_long_axis, function) if is_table else function
+
+
+def _series(op: Any) -> Form | None:
+    """A loop for each element, as in the gradient of a censored gamma or Student-t."""
+    graph = op.fgraph.unfreeze()
+    forms = {node: form for node in graph.toposort() if (form := elementwise(node))}
+    if len(forms) < len(graph.apply_nodes) or not op.is_while:
+        return None
+    constants = {each: each.data for each in graph.variables if isinstance(each, Constant)}
+
+    def summed(*inputs: np.ndarray) -> list[np.ndarray]:
+        shape = np.broadcast(*inputs).shape
+        steps, *state = (np.broadcast_to(each, shape).ravel() for each in inputs)
+        results = [*(each.copy() for each in state[: op.nout - 1]), np.zeros(len(steps), bool)]
+        going, count = np.flatnonzero(steps > 0), 0
+        while len(going):
+            given = [each[going] for each in (*results[:-1], *state[op.nout - 1 :])]
+            values = constants | dict(zip(graph.inputs, given, strict=True))
+            for node, form in forms.items():
+                values[node.out] = np.asarray(form(*map(values.get, node.inputs)), node.out.dtype)
+            for result, output in zip(results, graph.outputs, strict=True):
+                result[going] = values[output]
+            count += 1
+            going = going[~results[-1][going] & (steps[going] > count)]
+        return [each.reshape(shape) for each in results]
+
+    return summed
 
 
 def _in_type(function: Form, dtype: str, kept: int, *inputs: np.ndarray) -> np.ndarray:

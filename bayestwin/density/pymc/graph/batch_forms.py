@@ -106,7 +106,7 @@ def _reduction(op: Any, example: np.ndarray, dtype: np.dtype) -> Form | None:
     if not (name := getattr(op.scalar_op, "nfunc_spec", [None])[0]):
         return None
     ufunc, axes = getattr(np, name), range(example.ndim) if op.axis is None else op.axis
-    axes = tuple(axis % example.ndim + 1 for axis in axes)
+    axes = tuple(axis % example.ndim + 1 for axis in axes if example.ndim)
     if axes == (example.ndim,) and 0 < example.shape[-1] <= SHORT_AXIS and example.dtype == dtype:
         return lambda x: reduce(ufunc, (x[..., at] for at in range(x.shape[-1])))
     return partial(ufunc.reduce, axis=axes, dtype=getattr(op, "acc_dtype", None) or dtype)

@@ -22,8 +22,9 @@ from pytensor.graph import Constant, FunctionGraph, vectorize_graph
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
 from pytensor.scalar import ScalarOp
+from pytensor.scalar.loop import ScalarLoop
 from pytensor.tensor.blockwise import Blockwise
-from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.elemwise import CAReduce, Elemwise
 from pytensor.tensor.random.type import RandomType
 
 from bayestwin.density.pymc.graph.array_forms import elementwise
@@ -35,7 +36,6 @@ type Step = Callable[..., Sequence[Any]]
 
 # PyTensor's functions and operations keep their inputs in themselves, so threads must take turns.
 ONE_AT_A_TIME = threading.RLock()
-# PyTensor's Python code refuses a longer sum or product.
 _MOST_OPERANDS = 32
 
 
@@ -151,6 +151,8 @@ def is_if_else(op: Any) -> bool:
 def step(node: Any) -> Step:
     """The node's outputs as a function of its inputs, by NumPy where that is quicker."""
     if isinstance(node.op, Elemwise) and (function := elementwise(node)):
+        if len(node.outputs) > 1:
+            return function
         dtype = node.outputs[0].dtype
         return lambda *inputs: (np.asarray(function(*inputs), dtype),)
     if isinstance(node.op, Blockwise) and node.op.batch_ndim(node):
@@ -175,7 +177,13 @@ def own_step(node: Any) -> Step:
     op = node.op
     if is_if_else(op):
         return lambda condition, *both: both[: op.n_outs] if condition else both[op.n_outs :]
-    if isinstance(op, Elemwise) and len(node.inputs) >= _MOST_OPERANDS and elementwise(node):
+    if isinstance(op, CAReduce) and not node.inputs[0].ndim:
+        # pm.CAR sums a number along an axis, which only the rewrites make valid.
+        return lambda x: (np.asarray(x, node.out.dtype),)
+    # PyTensor's Python code refuses a long sum, and takes 10 ms for each element of a series.
+    is_series = isinstance(getattr(op, "scalar_op", None), ScalarLoop)
+    is_long = isinstance(op, Elemwise) and len(node.inputs) >= _MOST_OPERANDS
+    if (is_series or is_long) and elementwise(node):
         return step(node)
     if isinstance(op, Blockwise | Elemwise):
         op.prepare_node(node, None, None, impl="py")
