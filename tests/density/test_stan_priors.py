@@ -139,17 +139,19 @@ def test_an_audit_is_given_the_top_level_priors_and_a_long_log_lik():
             "prior likelihood prior",
         ),
         ("target += log_mix(0.5, normal_lpdf(m | 0, 1), normal_lpdf(y | m, 1));", "unclassed"),
+        ("y ~ normal(m, 1); target += log(2); target += -m^2;", "likelihood doubtful prior"),
+        ("y ~ normal(m, 1); for (i in 1:n) target += m;", "likelihood doubtful"),
         ("y ~ normal(m, 1); target += target();", "likelihood unclassed"),
         ("target += reduce_sum(part_lupdf, to_array_1d(y), 1, m);", "likelihood"),
         ("both_lp(y[1]); both_lp(m);", "unclassed"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_statements_are_classed_from_the_text(tmp_path, model, roles):
     (path := tmp_path / "m.stan").write_text(
         "functions { void both_lp(real x) { x ~ std_normal(); }\n"
         "real part_lpdf(array[] real y, int a, int b, real m) {return normal_lupdf(y | m, 1);} }\n"
-        f"data {{ vector[2] y; }} parameters {{ real m; }} model {{ {model}\n}}"
+        f"data {{ vector[2] y; int n; }} parameters {{ real m; }} model {{ {model}\n}}"
     )
     assert " ".join(Source.read(path).statements.roles.values()) == roles
 

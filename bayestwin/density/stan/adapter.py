@@ -20,7 +20,7 @@ from bayestwin.density.stan.observed import observed_by
 from bayestwin.density.stan.prior import Mass, NoEvidence, PriorMass
 from bayestwin.density.stan.source import Source
 from bayestwin.density.stan.tracing import Tracer
-from bayestwin.errors import InputError, require_extra
+from bayestwin.errors import InputError, describe_error, require_extra
 
 # A longer generated quantity is mostly a pointwise log likelihood, and would fill the memory.
 _LONGEST_GENERATED = 1000
@@ -104,6 +104,9 @@ class StanDensity(Density):
                 return PriorMass(self.factors).mass(), None
         except NoEvidence as reason:
             return Mass(), str(reason)
+        except (LookupError, MemoryError, ValueError) as error:
+            # The posterior needs none of this, and must not be lost with it.
+            return Mass(), f"the prior could not be integrated ({describe_error(error)})"
 
     @cached_property
     def widths(self) -> list[int]:

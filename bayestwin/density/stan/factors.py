@@ -27,6 +27,8 @@ BY_ELEMENT = (*UNBOUNDED, "Lower", "Upper", "LowerUpper")
 ORDERED = ("Ordered", "PositiveOrdered")
 # Stan looks for its first point in the same way.
 _TRIES, _RADIUS, _POINTS = 100, 2, 4
+# On the unconstrained scale, this is within rounding of a bound.
+_NEAR_END = 35
 # The check of a chain moves each element in turn. Past this many numbers in all it is given up.
 _MOST_NUMBERS, _BLOCK_NUMBERS = 2**31, 2**23
 
@@ -127,16 +129,23 @@ class Factors:
         if (transform := self.transforms[name]) in (*UNBOUNDED, *ORDERED):
             low = 0.0 if transform == "PositiveOrdered" else -np.inf
             return np.full(shape, low), np.full(shape, np.inf)
-        ends = [
-            self.values(np.where(self.column_owners == name, end, U))[:, self.owners == name]
-            for end in (-np.inf, np.inf)
-        ]
+
+        def at(end: float) -> np.ndarray:
+            return self.values(np.where(self.column_owners == name, end, U))[:, self.owners == name]
+
+        ends = [at(-np.inf), at(np.inf)]
+        if np.isnan(ends).any():
+            # The bounds of another parameter may have no room there. They have, a little inside.
+            near = np.array([at(-_NEAR_END), at(_NEAR_END)]).round(12)
+            near = np.where(np.abs(near) > np.exp(_NEAR_END - 1), np.inf * near, near)
+            ends = list(np.where(np.isnan(ends), near, ends))
         return np.minimum(*ends), np.maximum(*ends)
 
     def in_circles(self) -> set[str]:
         """The parameters with an element whose density depends, through others, on itself."""
         names = list(self.transforms)
-        uses = np.array([[parent in self.parents(name) for parent in names] for name in names])
+        uses = np.array([np.isin(names, list(self.parents(name))) for name in names])
+        uses = uses.reshape(len(names), len(names))
         suspects = {name for name, is_in in zip(names, _in_circles(uses), strict=True) if is_in}
         if not suspects or any(
             self.statements.parameters[n].bounds.parameters & suspects for n in suspects

@@ -34,7 +34,6 @@ UNIVARIATE: dict[str, Callable[..., Any]] = {
     "std_normal": stats.norm,
     "student_t": stats.t,
     "uniform": lambda low, high: stats.uniform(low, high - low),
-    "von_mises": lambda mu, kappa: stats.vonmises(kappa, mu),
     "weibull": lambda alpha, sigma: stats.weibull_min(alpha, 0, sigma),
 }
 # Densities of vectors without bounds, each with the position of its location among its arguments.
@@ -54,6 +53,9 @@ OF_TYPES = {
 
 def log_probability(distribution: Any, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """Of the interval, from whichever tail keeps its digits."""
+    first, last = distribution.support()
+    if ((low <= first) & (last <= high)).all():
+        return np.zeros(low.shape)
     above = distribution.sf(low)
     from_below = distribution.cdf(high) - distribution.cdf(low)
     return np.log(np.where(above < 0.5, above - distribution.sf(high), from_below))

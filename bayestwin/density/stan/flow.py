@@ -210,8 +210,6 @@ class Flow:
         while before != (before := (dict(frame.variables), frame.conditions)):
             condition = joined(self._steering(part, frame) for part in head)
             if tree.kind != "While":
-                # How often a loop runs is taken for a size, which is no use of the data.
-                condition = replace(condition, steering=frozenset())
                 is_counter = tree.kind == "For"
                 frame.variables[tree.names[0]] = (
                     condition if is_counter else self._of(head[0], frame)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from bayestwin.density.normalisation import MOST_DIMENSIONS, integral_of, is_off
+from bayestwin.density.normalisation import MOST_DIMENSIONS, SIGMAS, integral_of, is_off
 from bayestwin.density.stan.factors import BY_ELEMENT, ORDERED, Factor, Factors
 from bayestwin.density.stan.families import UNIVARIATE, log_probability, log_volume
 from bayestwin.density.stan.flow import joined
@@ -35,11 +35,15 @@ class NoEvidence(Exception):
 
 @dataclass(frozen=True)
 class Mass:
-    """The log of the prior's integral, with its standard error and a sentence on its parts."""
+    """The log of the prior's integral, with its standard error and a sentence on its parts.
+
+    It `is_as_written` if it is 1, or would be but for the bounds of Stan's own densities.
+    """
 
     log: float = 0.0
     se: float = 0.0
     note: str = ""
+    is_as_written: bool = True
 
 
 class PriorMass:
@@ -61,14 +65,20 @@ class PriorMass:
             if not doubts:
                 raise
             found = None
-        if doubts and (found is None or found.log):
+        if doubts and not (found and found.is_as_written):
             raise NoEvidence(doubts[0])
         assert found
         return found
 
     def _doubts(self) -> list[str]:
-        """What is harmless only if the prior integrates to 1 as it is written."""
+        """What is harmless only if it leaves the prior normalised."""
         factors, quoted = self._factors, self._source.quoted
+        # A term of parameters that have no elements is not there.
+        doubtful = [
+            number
+            for number, term in self._statements.terms("doubtful").items()
+            if not term.parameters or not term.parameters.isdisjoint(self._transforms)
+        ]
         covered = {n for n in self._transforms if factors.counts[factors.owners == n].all()}
         extra = [n for n, names in self._statements.by_hand.items() if names <= covered]
         extra += [
@@ -76,12 +86,13 @@ class PriorMass:
             for call in factors.others
             if call.variate.parameters <= covered and call.variate.forms != {"copy"}
         ]
+        extra += [n for n, term in self._statements.terms("mixed").items() if term.data]
         twice = dict.fromkeys(factors.owners[factors.counts > 1].tolist())
         return [
             *(
                 f"{quoted(number)} cannot be classed as prior or as likelihood; write it as a "
                 "density whose variate is a parameter or the data"
-                for number in (*self._statements.terms("doubtful"), *extra)
+                for number in (*doubtful, *extra)
             ),
             *(
                 f"{name} has two densities, so one may be a likelihood; make the data its variate"
@@ -157,7 +168,8 @@ class PriorMass:
             raise NoEvidence("the prior's integral is 0 or infinite within the parameters' bounds")
         if abs(total) < _ROUNDING or (se and is_off(total, se) is False):
             return Mass(0.0, se and float(np.hypot(se, total)))
-        return Mass(total, se, self._note(total, se, parts, core))
+        is_as_written = abs(rest) < _ROUNDING + SIGMAS * se
+        return Mass(total, se, self._note(total, se, parts, core), is_as_written)
 
     def _is_plain(self, name: str) -> bool:
         """Whether the parameter's integral, given the others, has a formula."""

@@ -2,7 +2,7 @@
 
 A density is likelihood if its variate is computed from no parameter, and prior if from no data. A
 distribution function goes with the density that it truncates or censors. A term that is written by
-hand is likelihood if it uses the observed data, and prior if it uses no data at all.
+hand is likelihood if it uses the observed data, and prior if it uses parameters and no data.
 """
 
 from __future__ import annotations
@@ -13,8 +13,8 @@ from typing import Literal
 
 from bayestwin.density.stan.flow import Call, CallId, Flow, Key, Value, joined
 
-# A doubtful term counts as prior if the prior then integrates to 1, since the evidence is then the
-# integral of the target whatever the term is. A mixed one is a plain sum of prior and likelihood.
+# A doubtful term counts as prior if it leaves the prior normalised, since the evidence is then the
+# same whatever the term is. A mixed one is a plain sum of prior and likelihood.
 type Role = Literal["prior", "likelihood", "mixed", "doubtful", "unclassed"]
 
 UNBOUNDED = ("Identity", "Offset", "Multiplier", "OffsetMultiplier")
@@ -128,7 +128,7 @@ class Statements:
         if cut.arguments.parameters and not cut.variate.parameters:
             # Were it a prior's after all, that prior would be found to be cut, and be refused.
             return "likelihood"
-        return self._role_by_hand(cut.inputs)
+        return self._role_by_hand(cut.inputs, is_cut=True)
 
     def _role_of_term(self, term: Value) -> Role:
         roles = {self._of_calls[at] for at in term.calls}
@@ -145,7 +145,8 @@ class Statements:
         uses_data = (term.parameters and (term.data or term.steering)) or term.data & self.observed
         return "doubtful" if "doubtful" in roles or uses_data else "prior"
 
-    def _role_by_hand(self, term: Value) -> Role:
+    def _role_by_hand(self, term: Value, is_cut: bool = False) -> Role:
         if (term.data | term.steering) & self.observed:
             return "likelihood"
-        return "doubtful" if term.data or term.steering or not self._has_likelihood else "prior"
+        is_prior = (term.parameters or is_cut) and not (term.data or term.steering)
+        return "prior" if is_prior and self._has_likelihood else "doubtful"
