@@ -121,6 +121,11 @@ def _error_rates(checks: list[Check], settings: RunSettings) -> list[str]:
         said.append("A rejection counted as a failure only when confirmed on fresh seeds.")
     if any(check.engine == "supplied" for check in checks):
         said.append("Supplied results allow one stage only, so one rejection was a failure.")
+    if any(c.engine == "supplied" and c.ess is not None and c.ess < 400 for c in checks):
+        said.append(
+            "As the effective sample size was under 400, any estimate that was off by more than "
+            "the tolerance was a failure too, and the false-alarm budget does not cover that."
+        )
     said.append(f"The false-alarm budget for the whole run was {settings.false_alarm:g}.")
     kinds, sizes = {check.kind for check in checks}, []
     if kinds != {"evidence"} and settings.tolerance is not None:

@@ -59,7 +59,7 @@ def _headline(result: Result, check: Check) -> str:
 def _why(check: Check) -> Iterator[str]:
     """A message starts with a parameter's name, which must keep its case."""
     if check.verdict != "pass" or check.known:
-        yield f"{'Found' if check.verdict == 'fail' else 'Why'}: {explanation(check).rstrip('.')}."
+        yield f"{'Why: ' * (check.verdict != 'fail')}{explanation(check).rstrip('.')}."
 
 
 def _largest_errors(check: Check) -> Iterator[str]:

@@ -140,7 +140,8 @@ def test_the_plot_shows_the_draws_under_the_exact_density():
     (axes,) = figure.axes
     x, density = axes.lines[0].get_data()
     assert axes.get_title() == "m"
-    assert density == pytest.approx(stats.norm.pdf(x), rel=1e-3)
+    # A cell of width h has the density at its centre, to within h²·max|f″|/24.
+    assert density == pytest.approx(stats.norm.pdf(x), abs=np.diff(x)[0] ** 2 * 0.4 / 24 + 1e-4)
     assert plt.gcf() is figure
     plt.close(figure)
 

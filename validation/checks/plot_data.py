@@ -31,8 +31,9 @@ def _density_plot(marginal: Distribution, x: np.ndarray) -> DensityPlot | None:
     if not (np.diff(edges) > 0).all():
         return None
     heights = np.histogram(x, edges)[0] / x.size / np.diff(edges)
-    grid = np.linspace(edges[0], edges[-1], 81) if marginal.pdf else np.empty(0)
-    density = np.asarray(marginal.pdf(grid)) if marginal.pdf else grid
+    # From the CDF, since the density of a table is rough where a parameter nears its bound.
+    cells = np.linspace(edges[0], edges[-1], 81)
+    grid, density = (cells[1:] + cells[:-1]) / 2, np.diff(marginal.cdf(cells)) / np.diff(cells)
     finite = np.isfinite(density)
     return DensityPlot(
         edges=tuple(edges.tolist()),

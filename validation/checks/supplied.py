@@ -111,7 +111,8 @@ def _funnel(gap: coverage.Gap, columns: Sequence[Column], draws: np.ndarray) -> 
     position = {column.result.name: at for at, column in enumerate(columns)}
     exact = columns[position[gap.name]].result
     nears_zero = 0 < (exact.reference_lower or 0) < _NEAR_ZERO * (exact.reference_upper or 0)
-    if gap.low > -np.inf or not nears_zero:
+    # One chain may be stuck deep in the neck, so the stretch need not reach zero.
+    if not (nears_zero and gap.high < (exact.reference_mean or 0)):
         return None
     sd = np.log(draws[..., position[gap.name]].ravel())
     follows = {}

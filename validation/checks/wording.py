@@ -58,7 +58,7 @@ def about_draws(
             findings.append(_findings(found, {p.name: p for p in check.parameters}, correlation))
         if check.verdict != "fail":
             findings.append("fresh seeds did not confirm it")
-        return ". ".join(filter(None, ["; ".join(findings), found.outlook]))
+        return ". ".join(filter(None, ["; ".join(filter(None, findings)), found.outlook]))
     mean, scale = (at_most(s.bound(found.rule.miss)) for s in widest)
     ruled_out = f"errors above {mean:g} sd in a mean and {percent(scale)} in a scale are ruled out"
     if widest[0].conditional:
@@ -140,7 +140,8 @@ def _findings(
                 own.append((_WEIGHTS[s.kind] * abs(error), moment(p.name, s.kind, error, se)))
                 continue
         in_scores.append((_WEIGHTS.get(s.kind, 10) * abs(s.error), _in_scores(s)))
-    return listed([text for _, text in sorted(own or in_scores, reverse=True)], "; ")
+    told = own if own or found.impossible else in_scores
+    return listed([text for _, text in sorted(told, reverse=True)], "; ")
 
 
 def _wrong_correlation(correlation: Correlation) -> tuple[float, str]:

@@ -30,7 +30,6 @@ class Distribution:
     cdf: _Function
     sf: _Function | None
     pmf: _Function | None
-    pdf: _Function | None
     ppf: _Function | None
     support: tuple[float, float]
     mean: float
@@ -38,13 +37,12 @@ class Distribution:
 
     @classmethod
     def of(cls, marginal: Any) -> Distribution:
-        sf, pmf, pdf, ppf, support, *moments = (
-            getattr(marginal, name, None)
-            for name in ("sf", "pmf", "pdf", "ppf", "support", "mean", "std")
+        sf, pmf, ppf, support, *moments = (
+            getattr(marginal, name, None) for name in ("sf", "pmf", "ppf", "support", "mean", "std")
         )
         mean, sd = (float(moment()) if callable(moment) else np.nan for moment in moments)
         ends = support() if callable(support) else (-np.inf, np.inf)
-        return cls(marginal.cdf, sf, pmf, pdf, ppf, ends, mean, sd)
+        return cls(marginal.cdf, sf, pmf, ppf, ends, mean, sd)
 
     def scores(
         self, x: np.ndarray, rng: np.random.Generator, step: np.ndarray | None = None
