@@ -75,7 +75,8 @@ class Mixture:
         return quantile(self, np.asarray(q, dtype=np.float64), low, high, start)
 
     def mean(self) -> Any:
-        return self.components.mean() @ self.weights
+        # BLAS rounds a column of a matrix and its copy, which a worker gets, differently.
+        return np.ascontiguousarray(self.components.mean()) @ self.weights
 
     def std(self) -> Any:
         between = self.components.mean() - np.asarray(self.mean())[..., None]

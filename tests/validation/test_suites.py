@@ -1,5 +1,7 @@
 """Every built-in case can be built, and its model and its reference are one model."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.random import default_rng
@@ -55,3 +57,12 @@ def test_built_in_cases_declare_known_failures_check_by_check():
 def test_full_runs_no_approximation_and_no_sampler_of_another_language():
     named = {sampler for case in suite_named("full") for sampler in case.sampler or ()}
     assert named - {"none"} == {"nutpie", "pymc", "metropolis", "slice", "numpyro"}
+
+
+@pytest.mark.parametrize("name", ["semi-conjugate", "eight-schools-centred"])
+def test_a_workers_copy_of_a_reference_has_the_same_moments_to_the_last_digit(name):
+    reference = case_named(name).reference
+    here, there = reference.marginals, pickle.loads(pickle.dumps(reference.marginals))
+    assert [(m.mean(), m.std()) for m in here.values()] == [
+        (m.mean(), m.std()) for m in there.values()
+    ]
