@@ -15,6 +15,7 @@ EXTRAS = {
     "jax": "numpyro",
     "numpyro": "numpyro",
     "pymc_extras": "pymc-extras",
+    "stanli": "stanli",
 }
 _CAVEATS = {"pymc_extras": ", which may replace PyMC by an older release that pymc-extras supports"}
 

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from bayestwin.density.interface import Density
+from bayestwin.density.stan.executable import has_cmdstan
 from bayestwin.engines.base import Engine
 from bayestwin.engines.choice import Engines, evidence_engines_from, samplers_from
 from bayestwin.errors import InputError
@@ -197,6 +198,8 @@ def default_sampler(case: Case) -> str:
         return "nutpie"
     density = case.density
     suits_nutpie = not density.discrete and density.has("gradient")
+    if density.language == "Stan" and not has_cmdstan():
+        return "nutpie"
     return _OWN_SAMPLERS.get(density.language, "nutpie" if suits_nutpie else "pymc")
 
 

@@ -9,7 +9,7 @@ data {
   vector[N] y;
   int half, truncated, normalised, moving, undeclared, undefined, flat, improper, ordering, unequal;
   int simplexes, units, correlations, covariances, plane, chain, circle, logged, jeffreys, mixed;
-  int custom, twice, nested, above_data, checked, missing;
+  int custom, twice, nested, above_data, checked, missing, vectors;
 }
 parameters {
   real mu;
@@ -42,6 +42,7 @@ parameters {
   vector<lower=max(y)>[above_data] top;
   vector[checked] k;
   vector[missing] y_missing;
+  array[vectors] vector[2] path;
 }
 transformed parameters {
   vector<lower=-50>[checked] bounded = k;
@@ -85,6 +86,10 @@ model {
   w ~ normal(1, 2);
   top ~ cauchy(0, 5);
   k ~ normal(0, 100);
+  if (vectors) {
+    path[1] ~ multi_normal_cholesky([mu, mu], diag_matrix([tau, 1]'));
+    path[2:] ~ multi_normal(path[:vectors - 1], identity_matrix(2));
+  }
   if (missing) append_row(y, y_missing) ~ normal(mu, 1);
 }
 generated quantities {

@@ -31,7 +31,7 @@ def added(density):
 @pytest.mark.parametrize(
     ("sizes", "integral"),
     [
-        ({"truncated": 3, "normalised": 2, "chain": 30, "missing": 2}, 1),
+        ({"truncated": 3, "normalised": 2, "chain": 30, "missing": 2, "vectors": 40}, 1),
         ({"half": 3}, 1 / 8),
         ({"flat": 2}, 16),
         ({"ordering": 2}, (1 / 8 / 6) ** 2),

@@ -8,19 +8,20 @@ from functools import cached_property
 from itertools import chain
 from math import prod
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
 from bayestwin.density.interface import Capability, Density, Parameter, Values
 from bayestwin.density.stan.data import as_json
-from bayestwin.density.stan.executable import Server, Task, compiled
+from bayestwin.density.stan.executable import Server, Task, compiled, has_cmdstan
 from bayestwin.density.stan.factors import Factors
 from bayestwin.density.stan.observed import observed_by
 from bayestwin.density.stan.prior import Mass, NoEvidence, PriorMass
 from bayestwin.density.stan.source import Source
 from bayestwin.density.stan.tracing import Tracer
-from bayestwin.errors import InputError, describe_error, require_extra
+from bayestwin.errors import InputError, describe_error
 
 # A longer generated quantity is mostly a pointwise log likelihood, and would fill the memory.
 _LONGEST_GENERATED = 1000
@@ -34,7 +35,8 @@ class StanDensity(Density):
     """A Stan program with its data. Its density keeps every constant, even under ``~``.
 
     A prior that is cut by a bound or an ordering is normalised. It needs the extra ``stan`` and
-    CmdStan. A program is compiled once, into ``~/.cache/bayestwin``.
+    CmdStan. A program is compiled once, into ``~/.cache/bayestwin``. Without CmdStan, the extra
+    ``stanli`` gives the posterior, and no evidence.
 
     Parameters
     ----------
@@ -53,12 +55,16 @@ class StanDensity(Density):
 
     language = "Stan"
 
+    def __new__(cls, *_: Any, **__: Any) -> StanDensity:
+        if cls is StanDensity and not has_cmdstan():
+            cls = resolve_name("bayestwin.density.stan.interpreted:InterpretedDensity")
+        return object.__new__(cls)
+
     def __init__(
         self, path: str | Path, data: str | Path | Mapping[str, Any] | None = None
     ) -> None:
-        require_extra("cmdstanpy", "a Stan program")
         self.path, self.source = Path(path), Source.read(Path(path))
-        self.data = as_json(data)
+        self.text, self.data = self.source.text, as_json(data)
         if data is None and (needed := ", ".join(self.source.info["inputs"])):
             raise InputError(f"{path} needs {needed}; give a JSON file of them as `data`")
         self.parameters = self._described("parameters")

@@ -8,6 +8,7 @@ import tempfile
 import weakref
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from enum import IntEnum
 from hashlib import sha256
 from pathlib import Path
@@ -17,11 +18,21 @@ import numpy as np
 from bayestwin.errors import InputError
 
 _HEADER = Path(__file__).with_name("server.hpp")
+HOW_TO_INSTALL = (
+    "install the extra stan, and run `conda install -c conda-forge cmdstan` or set CMDSTAN to the "
+    "folder that holds it"
+)
 _READY = b"bayestwin is served\n"
 
 
 class Task(IntEnum):
     DENSITY, GRADIENT, TRACE, PARAMETERS, TRANSFORMED, GENERATED, INVERSE = range(7)
+
+
+def has_cmdstan() -> bool:
+    with suppress(ImportError, InputError):
+        return bool(cmdstan_folder())
+    return False
 
 
 def cmdstan_folder() -> Path:
@@ -30,10 +41,7 @@ def cmdstan_folder() -> Path:
     try:
         return Path(cmdstanpy.cmdstan_path())
     except ValueError as error:
-        raise InputError(
-            "a Stan program needs CmdStan, which was not found; run `conda install -c conda-forge "
-            "cmdstan` or `install_cmdstan`, or set CMDSTAN to the folder that holds it"
-        ) from error
+        raise InputError(f"CmdStan was not found; {HOW_TO_INSTALL}") from error
 
 
 def compiled(cpp: str) -> Path:

@@ -27,12 +27,12 @@ class StanInspection(Inspection):
         return numeric(json.loads(self.density.data))
 
     def source(self) -> str:
-        return self.density.source.text
+        return self.density.text
 
     def log_likelihood(self, values: Values, draws: int) -> Values:
         density = self.density
         if (log_lik := density.generated.get("log_lik")) is None:
-            raise InputError("the program has no generated quantity log_lik")
+            raise InputError("there is no generated quantity log_lik")
         if draws * log_lik.size > _MOST_NUMBERS:
             raise InputError(f"{draws:,} draws of log_lik's {log_lik.size:,} values are too many")
         return density.written(density.unconstrain(values), [log_lik])

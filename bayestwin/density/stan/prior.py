@@ -57,6 +57,9 @@ class PriorMass:
         if not len(self._factors.points):
             raise NoEvidence("the prior's density is 0 at each of the points that were tried")
         doubts = self._doubts()
+        if doubts and not self._statements.terms("likelihood", "mixed"):
+            # The term in doubt can only be the likelihood, so nothing is gained by integrating it.
+            raise NoEvidence(doubts[0])
         try:
             self._refuse_improper()
             self._refuse_cut_by_checks()
