@@ -127,6 +127,8 @@ class Density(ABC):
         failed. The evidence is then estimated, and called unreliable.
     notes : sequence of str
         Sentences that a reader of the evidence should see.
+    sampler_notes : sequence of str
+        Known faults of the language that keep its own samplers from this density.
     single_precision : bool
         Whether any part of the log density is computed in 32-bit floats.
     language : str
@@ -163,6 +165,7 @@ class Density(ABC):
     constant_se: float = 0.0
     custom_prior_fault: str | None = None
     notes: Sequence[str] = ()
+    sampler_notes: Sequence[str] = ()
     single_precision: bool = False
     language: str = "Python"
 

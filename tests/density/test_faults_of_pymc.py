@@ -77,6 +77,15 @@ def test_the_users_model_stays_as_it_is_and_a_wrong_shape_is_noted():
     assert ("is not the LKJ distribution" in " ".join(density.notes)) == (np.ptp(gaps) > 1e-6)
 
 
+def test_a_verdict_carries_the_note_on_what_samplers_see(monkeypatch):
+    monkeypatch.setattr(PyMCDensity, "sampler_notes", ["Samplers see another density."])
+    with pm.Model() as model:
+        pm.Normal("x")
+    draws = {"x": np.random.default_rng(0).normal(size=(4, 1000))}
+    (case,) = bt.validate(model, draws=draws, progress=False).cases
+    assert "Samplers see another density." in case.notes
+
+
 def truncated_wald():
     pm.Truncated("x", pm.Wald.dist(1.5, 3.0), lower=2, upper=4, default_transform=None)
     return lambda p: integrate.quad(p, 2, 4)[0]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from bayestwin.density.languages import density_of
 from bayestwin.errors import describe_error
 from bayestwin.validation.case import Case, built
 from bayestwin.validation.references.derived import by_derivation
@@ -32,5 +33,6 @@ def with_reference(case: Case, settings: Settings) -> Case:
             notes.append(f"{name} broke: {describe_error(error)}.")
         else:
             told = case.notes if found.marginals else tuple(notes)
+            told += tuple(density_of(ready.model).sampler_notes)
             return replace(case, reference=found, notes=told)
     return replace(case, notes=(*notes, "No reference could be made. Give one as `reference`."))

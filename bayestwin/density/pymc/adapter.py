@@ -171,11 +171,7 @@ class PyMCDensity(Density):
                 f"The custom logp of {', '.join(custom)} is taken as normalised. A constant that "
                 "it leaves out is also missing from the log evidence."
             )
-        if names := ", ".join(sampled_wrongly(model)):
-            notes.append(
-                f"The density of pm.LKJCorr in PyMC {pm.__version__} is not the LKJ distribution, "
-                f"so its samplers use another prior for {names}. This result has the LKJ prior."
-            )
+        notes += self.sampler_notes
         made = (each for each in vars(self).values() if isinstance(each, Batched))
         if reason := next((each.why_looped for each in made if each.why_looped), None):
             notes.append(f"The model was evaluated one point at a time, which is slow ({reason}).")
@@ -188,6 +184,15 @@ class PyMCDensity(Density):
         elif not model.observed_RVs:
             notes.append("The model observes nothing, so its log evidence is 0.")
         return tuple(notes)
+
+    @property
+    def sampler_notes(self) -> Sequence[str]:  # type: ignore[override]
+        return [
+            f"The density of pm.LKJCorr in PyMC {pm.__version__} is not the LKJ distribution, so "
+            f"its samplers use another prior for {name}. This result has the LKJ prior. PyMC 6.4 "
+            "mends the fault."
+            for name in sampled_wrongly(self.model)
+        ]
 
     def log_prior_and_likelihood(self, U: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The prior is normalised where a transform truncates it. Potentials are likelihood."""
