@@ -14,13 +14,13 @@ from typing import Any
 
 import numpy as np
 import pytensor
-from pymc.pytensorf import toposort_replace
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import optdb
 from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph import Constant, FunctionGraph, vectorize_graph
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
+from pytensor.graph.traversal import toposort
 from pytensor.scalar import ScalarOp
 from pytensor.scalar.loop import ScalarLoop
 from pytensor.tensor.blockwise import Blockwise
@@ -41,8 +41,8 @@ _MOST_OPERANDS = 32
 
 @contextmanager
 def quickly() -> Iterator[None]:
-    """PyTensor records the call stack of each new variable, which takes a fifth of its time."""
-    with ONE_AT_A_TIME, pytensor.config.change_flags(traceback__limit=0):
+    """No C compiler, and no call stack for each new variable, which takes a fifth of the time."""
+    with ONE_AT_A_TIME, pytensor.config.change_flags(cxx="", traceback__limit=0):
         yield
 
 
@@ -70,12 +70,12 @@ def simplified(outputs: Sequence[Graph], *stages: str) -> list[Graph]:
 
 def replaced(output: Graph, given: dict[Graph, Graph]) -> Graph:
     """A copy with variables replaced, even where one lies upstream of another."""
-    graph = FunctionGraph(outputs=[output], clone=False)
-    copy, same = graph.clone_get_equiv(copy_inputs=False, copy_orphans=False)
-    toposort_replace(
-        copy, [(same[old], new) for old, new in given.items() if old in same], reverse=True
-    )
-    return copy.outputs[0]
+    new = {old: old.type.filter_variable(each) for old, each in given.items()}
+    for node in toposort([output], blockers=given):
+        copy = node.clone_with_new_inputs([new.get(each, each) for each in node.inputs])
+        for old, each in zip(node.outputs, copy.outputs, strict=True):
+            new.setdefault(old, each)
+    return new.get(output, output)
 
 
 def wraps_a_graph(node: Any) -> bool:
@@ -155,6 +155,9 @@ def step(node: Any) -> Step:
             return function
         dtype = node.outputs[0].dtype
         return lambda *inputs: (np.asarray(function(*inputs), dtype),)
+    if wraps_a_graph(node) and not any(isinstance(x.type, RandomType) for x in node.inputs):
+        inputs = [each.type() for each in node.inputs]
+        return Steps(inputs, simplified(node.clone_with_new_inputs(inputs).outputs))
     if isinstance(node.op, Blockwise) and node.op.batch_ndim(node):
         return partial(_all_blocks, node, own_step(node))
     return own_step(node)
@@ -188,7 +191,7 @@ def own_step(node: Any) -> Step:
     if isinstance(op, Blockwise | Elemwise):
         op.prepare_node(node, None, None, impl="py")
     if isinstance(op, HasInnerGraph) and not isinstance(op, ScalarOp):
-        with pytensor.config.change_flags(cxx=""):
+        with quickly():
             op.fn  # noqa: B018 - links the inner graph now, without a C compiler
 
     def perform(*inputs: Any) -> list[Any]:
