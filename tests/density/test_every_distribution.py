@@ -2,6 +2,7 @@
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytest
 from density import distributions as table
 from scipy import stats
@@ -33,6 +34,7 @@ SIGMAS = 5
 
 @pytest.fixture(autouse=True)
 def nothing_compiled(monkeypatch):
+    monkeypatch.setattr(pytensor.config, "cxx", "")
     monkeypatch.setattr(batching, "_compiled", lambda u, outputs: Steps([u], simplified(outputs)))
 
 

@@ -1,5 +1,6 @@
 """The batched density against PyMC's own, one point at a time, and its prior against SciPy."""
 
+import cloudpickle
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -75,6 +76,17 @@ def test_prior_and_likelihood_are_pymcs(define):
     found = density.log_prior_and_likelihood(U)
     np.testing.assert_allclose(np.transpose(found), expected, rtol=1e-7)
     assert "one point at a time" not in " ".join(density.notes)
+
+
+def test_a_density_that_was_used_can_be_sent_to_a_worker():
+    with pm.Model() as model:
+        covariance()
+    density = PyMCDensity(model)
+    U = density.draw_prior(3, np.random.default_rng(0))
+    found = density.log_density_and_gradient(U)
+    assert density.has("simulation")
+    copy = cloudpickle.loads(cloudpickle.dumps(density))
+    np.testing.assert_equal(copy.log_density_and_gradient(U), found)
 
 
 def test_draws_follow_the_prior_whatever_initval_says():

@@ -17,6 +17,7 @@ from pytensor.graph import ancestors, graph_inputs
 
 from bayestwin.density.interface import Values as Values
 from bayestwin.density.pymc.graph.flat import tensor
+from bayestwin.density.pymc.graph.steps import quickly
 from bayestwin.density.pymc.lkj import with_right_lkj_draws
 from bayestwin.density.pymc.structure import dropping_constants
 from bayestwin.density.pymc.transforms import is_reached, may_truncate, round_trip
@@ -45,6 +46,7 @@ class Simulator:
         self._generators = generators_in(outputs)
         self._draw = _uncompiled(model, outputs)
 
+    @quickly()
     def __call__(self, seed: int) -> tuple[Values, Values]:
         """The parameters and the data, by name."""
         reseed_rngs(self._generators, seed)
@@ -144,5 +146,5 @@ def _is_cast(op: Any) -> bool:
 
 
 def _uncompiled(model: pm.Model, outputs: list[Any]) -> Any:
-    with model:
+    with model, quickly():
         return pm.pytensorf.compile([], outputs, mode=_UNCOMPILED, random_seed=0)
