@@ -6,7 +6,6 @@ from ._api.audit import audit as audit
 from ._api.calibrate import calibrate as calibrate
 from ._api.catalogue import catalogue as catalogue
 from ._api.compare import compare as compare
-from ._api.derive import DerivedTwin as DerivedTwin
 from ._api.derive import derive as derive
 from ._api.evidence import bridge as bridge
 from ._api.evidence import evidence as evidence
@@ -19,6 +18,7 @@ from .density.interface import Density as Density
 from .density.interface import Parameter as Parameter
 from .density.numpyro.adapter import NumPyroDensity as NumPyroDensity
 from .density.stan.adapter import StanDensity as StanDensity
+from .derivation.twin import DerivedTwin as DerivedTwin
 from .engines.base import Engine as Engine
 from .engines.base import EngineSettings as EngineSettings
 from .engines.base import Runs as Runs
@@ -28,6 +28,7 @@ from .marginal_likelihood.moves.interface import Move as Move
 from .marginal_likelihood.moves.interface import Moved as Moved
 from .marginal_likelihood.moves.interface import Particles as Particles
 from .marginal_likelihood.smc_kernel import SMC as SMC
+from .reference import Reference as Reference
 from .results.audit import AuditResult as AuditResult
 from .results.calibration import Calibration as Calibration
 from .results.changes import Diff as Diff
@@ -50,6 +51,5 @@ from .results.sameness import Sameness as Sameness
 from .teaching import lectures as lectures
 from .validation.case import Case as Case
 from .validation.case import Prediction as Prediction
-from .validation.references.protocol import Reference as Reference
 
 __version__: str

@@ -53,6 +53,31 @@ class NotDerivable(InputError):
     """
 
 
+class NoPosterior(NotDerivable):
+    """The posterior is improper, so no other method would do better."""
+
+
+class Undefined(NotDerivable):
+    """The Deterministic `name` is not a number on a part of the posterior."""
+
+    name: str
+
+
+class QuadratureError(InputError):
+    """The density could not be integrated to a known error. The message says why.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayestwin import analytic
+    >>> try:
+    ...     analytic.integrate(lambda u: np.full(len(u), np.nan), np.zeros((8, 1)))
+    ... except analytic.QuadratureError as error:
+    ...     print(error)
+    the density is zero or not a number at every starting point
+    """
+
+
 @contextmanager
 def as_input_error() -> Iterator[None]:
     """Pass on a refusal by a twin, which raises ValueError as it imports nothing of ours."""

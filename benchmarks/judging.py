@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import bayestwin as bt
-from bayestwin.analytic.quadrature.tables import Tabulated
+from bayestwin.integration.tables import Tabulated
 
 
 def judge(draws: int) -> None:

@@ -12,14 +12,14 @@ import numpy as np
 from scipy import stats
 
 from bayestwin import analytic
-from bayestwin.analytic.quadrature.tables import Tabulated
+from bayestwin.integration.tables import Tabulated
+from bayestwin.reference import Reference, as_reference
 from bayestwin.validation.calibration.chains import EXACT_CHAINS
 from bayestwin.validation.calibration.measure import rate
 from bayestwin.validation.checks.diagnostics import check_diagnostics
 from bayestwin.validation.checks.evidence import EvidenceTest
 from bayestwin.validation.checks.posterior import PosteriorTest
 from bayestwin.validation.checks.stages import MIN_ESS, Assessment, Rule
-from bayestwin.validation.references.protocol import Reference, as_reference
 
 LEVELS = (0.05, 0.01, 1e-3)
 RULE = Rule.single(1e-3)

@@ -4,10 +4,11 @@ from functools import partial
 
 from bayestwin.reports.comparison_figure import comparison_figure
 from bayestwin.reports.document import Block, Document, Drawing, Facts, Item, Items, Note
-from bayestwin.reports.text import amount, listing, number, shorten
+from bayestwin.reports.text import amount, number, shorten
 from bayestwin.reports.wording import marked
 from bayestwin.results.charts import TextTable
 from bayestwin.results.comparison import Comparison, EngineResult
+from bayestwin.words import listing
 
 # The line breaks keep the table within a terminal's 80 columns.
 _HEADER = (

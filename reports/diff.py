@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 
 from bayestwin.reports.document import Document, Items, Note
 from bayestwin.reports.formats.markdown import escape
-from bayestwin.reports.text import MISSING, count, shorten
+from bayestwin.reports.text import MISSING, shorten
 from bayestwin.reports.wording import KINDS, MARKS, marked
 from bayestwin.results.changes import Change, Diff
 from bayestwin.results.charts import TextTable
+from bayestwin.words import count
 
 # With these, a comment stays under GitHub's 65,536 characters whatever the names.
 _MAX_LINES = 20

@@ -3,8 +3,8 @@
 from bayestwin.reports import sources
 from bayestwin.reports.document import Cited
 from bayestwin.reports.overview import all_checks, engines
-from bayestwin.reports.text import count, listing
 from bayestwin.results.records import Check, Result, RunSettings
+from bayestwin.words import count, listing
 
 _STATISTICAL = {"posterior", "predictive", "evidence", "sbc"}
 # A sentence that holds these words cites this source.

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 
-from bayestwin.reports.text import bound, count, listing, percent_bound
+from bayestwin.reports.text import bound, percent_bound
 from bayestwin.reports.wording import KINDS, is_known, status
 from bayestwin.results.records import CaseResult, Check, CheckKind, ParameterResult, Result
 from bayestwin.results.verdict import BEST_TO_WORST
+from bayestwin.words import count, listing
 
 Finding = tuple[CaseResult, Check]
 

@@ -71,11 +71,3 @@ def resolved(value: float | None, scale: float | None, *, sign: str = "") -> str
 def with_error(value: float, se: float | None, *, sign: str = "") -> str:
     shown = resolved(value, se, sign=sign)
     return shown if se is None else f"{shown} ± {resolved(se, se)}"
-
-
-def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
-def listing(words: list[str]) -> str:
-    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)

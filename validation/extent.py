@@ -15,10 +15,10 @@ from bayestwin.density.interface import Density
 from bayestwin.density.matching import by_variable
 from bayestwin.density.selection import chosen_names, chosen_variables, latent_names
 from bayestwin.errors import InputError
+from bayestwin.reference import Reference
 from bayestwin.validation.case import Case
 from bayestwin.validation.fit import Fit
 from bayestwin.validation.model_density import MappedDensity
-from bayestwin.validation.references.protocol import Reference
 from bayestwin.validation.twins import Twin
 
 type Names = tuple[str, ...] | None

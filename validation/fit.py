@@ -11,6 +11,7 @@ from bayestwin.density.fits import in_model_order
 from bayestwin.density.matching import by_variable, parameters_of, to_matrix, to_values
 from bayestwin.engines.callables import divergences_of
 from bayestwin.errors import InputError
+from bayestwin.reference import Reference
 from bayestwin.results.records import Check
 from bayestwin.results.verdict import Verdict
 from bayestwin.validation.checks.diagnostics import check_diagnostics, dependent_chains
@@ -21,7 +22,6 @@ from bayestwin.validation.checks.stages import Assessment, Batch
 from bayestwin.validation.draws_files import to_netcdf
 from bayestwin.validation.references.columns import columns_of
 from bayestwin.validation.references.distribution import Distribution
-from bayestwin.validation.references.protocol import Reference
 
 # A chain may rightly never leave a discrete value that has this much of the probability.
 _NEARLY_CERTAIN = 0.98

@@ -18,6 +18,7 @@ from bayestwin.density.matching import to_matrix
 from bayestwin.engines.base import Engine
 from bayestwin.errors import InputError, describe_error
 from bayestwin.execution.seeds import derive_seed
+from bayestwin.reference import Declined, Part, Reference
 from bayestwin.results.records import SUPPLIED, Check, CheckKind
 from bayestwin.results.verdict import Verdict
 from bayestwin.validation import extent
@@ -35,7 +36,6 @@ from bayestwin.validation.checks.stages import (
 from bayestwin.validation.checks.wording import listed
 from bayestwin.validation.fit import Fit
 from bayestwin.validation.model_density import MappedDensity
-from bayestwin.validation.references.protocol import Declined, Part, Reference
 from bayestwin.validation.settings import Settings
 
 # At least this many predictions per squared tolerance: ten times what a pass takes.

@@ -13,13 +13,13 @@ from bayestwin.engines.base import Engine
 from bayestwin.engines.choice import Engines, evidence_engines_from, samplers_from
 from bayestwin.errors import InputError
 from bayestwin.execution.workers import Crash, Task
+from bayestwin.reference import Reference
 from bayestwin.results.records import NO_REFERENCE, SUPPLIED, CaseResult, Check, CheckKind
 from bayestwin.results.verdict import worst
 from bayestwin.validation import extent, judging
 from bayestwin.validation.case import Case
 from bayestwin.validation.checks.blame import with_blame
 from bayestwin.validation.references.given import reference_of
-from bayestwin.validation.references.protocol import Reference
 from bayestwin.validation.references.scope import scope_of
 from bayestwin.validation.settings import Settings
 from bayestwin.validation.twins import Twin

@@ -1,5 +1,7 @@
-"""Numerical integration in one dimension and in a few."""
+"""The twins' numerical integrals, in one dimension and in a few."""
 
-from .integration import Quadrature, QuadratureError, integrate
+from bayestwin.errors import QuadratureError
+
+from .integration import Quadrature, integrate
 
 __all__ = ["Quadrature", "QuadratureError", "integrate"]

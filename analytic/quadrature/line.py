@@ -11,10 +11,11 @@ import numpy as np
 from numpy.polynomial import polynomial
 from numpy.typing import ArrayLike
 
+from bayestwin.errors import QuadratureError
+
 from .._input import Array
 from ..distributions.marginals import normal_score
 from ..distributions.solvers import peaks, quantile
-from .search import QuadratureError
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
 # A density this many nats below its peak is lost in rounding.

@@ -2,88 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from math import isfinite
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from bayestwin._api.verb import verb
 from bayestwin.density.languages import density_of
-from bayestwin.derivation import Twin
-from bayestwin.derivation import derive as derive_twin
-from bayestwin.derivation.integration.tables import Marginal
-from bayestwin.errors import InputError, check_counts
+from bayestwin.density.selection import VarNames, chosen_variables
+from bayestwin.derivation import Precision
+from bayestwin.derivation import derive as derivation_of
+from bayestwin.derivation.twin import DerivedTwin, twin_of
+from bayestwin.errors import InputError, NotDerivable, check_counts
+from bayestwin.execution.progress import progress_to
 from bayestwin.execution.state import reproducibly
-from bayestwin.reports.derivation import worded
-from bayestwin.results.derivation import DerivationResult, Step
-from bayestwin.results.fit import ParameterSummary
 from bayestwin.validation.model_file import models_from
-from bayestwin.validation.references.derived import parts_of
-from bayestwin.validation.references.protocol import Reference
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class DerivedTwin(Reference):
-    """A `Reference` that `derive` made, with its summary and its derivation.
-
-    Attributes
-    ----------
-    result : DerivationResult
-        What the command prints, and what `report` takes.
-    se, posterior, steps
-        Those of `result`.
-
-    Examples
-    --------
-    >>> import pymc as pm
-    >>> import bayestwin as bt
-    >>> with pm.Model() as model:
-    ...     y = pm.Normal("y", pm.Normal("mu"), observed=[1.0, 2.0, 5.0])
-    >>> twin = bt.derive(model)
-    >>> twin.sample(100, chains=2, seed=0).posterior["mu"].shape
-    (2, 100)
-    """
-
-    result: DerivationResult
-
-    @property
-    def se(self) -> float | None:
-        return self.result.se
-
-    @property
-    def posterior(self) -> dict[str, ParameterSummary]:
-        return self.result.posterior
-
-    @property
-    def steps(self) -> tuple[Step, ...]:
-        return self.result.steps
-
-    def __str__(self) -> str:
-        return "\n".join(step.description for step in self.steps)
-
-    def _repr_html_(self) -> str:
-        return self.result._repr_html_()
 
 
 @verb()
 @reproducibly()
-def derive(model: Any, *, data: Any = None, prob: float = 0.95, seed: int = 0) -> DerivedTwin:
-    """The exact posterior and log evidence of a model, derived from its own graph.
+def derive(
+    model: Any,
+    *,
+    data: Any = None,
+    var_names: VarNames = None,
+    precision: float | None = None,
+    prob: float = 0.95,
+    seed: int = 0,
+    progress: bool = True,
+) -> DerivedTwin:
+    """The posterior and log evidence of a model with their errors, derived from its structure.
 
     Gaussian blocks are integrated in closed form, small independent groups by a quadrature each,
-    and finite discrete variables by enumeration. Quasi-Monte Carlo takes up to 12 more dimensions.
+    and discrete variables by sums. Quasi-Monte Carlo takes up to 12 more dimensions, and weighted
+    draws take latent fields and many coefficients.
 
     Parameters
     ----------
-    model : pm.Model, bambi.Model, callable or path
+    model : pm.Model, bambi.Model, Density, callable or path
         A callable returns a model, and a file defines `model`.
     data : path or mapping, optional
-        As for `evidence`. The Stan and NumPyro models that take it are declined by name.
+        The data of a Stan program, or the arguments of a NumPyro function.
+    var_names : str or list of str, optional
+        The variables to tabulate, as in ArviZ. The default is all but the Deterministics that have
+        a value for each row of the data.
+    precision : float, optional
+        The standard error that the log evidence must reach, in nats. By default the aim is 0.002,
+        and a costly model may stop short of it.
     prob : float, default 0.95
         The probability in each central interval.
     seed : int, default 0
         It moves the answer only within its stated error.
+    progress : bool, default True
+        Whether a derivation that takes over five seconds shows its steps on standard error.
 
     Returns
     -------
@@ -116,35 +86,16 @@ def derive(model: Any, *, data: Any = None, prob: float = 0.95, seed: int = 0) -
     check_counts(seed=(seed, 0))
     if not 0 < prob < 1:
         raise InputError(f"`prob` must lie between 0 and 1, not {prob!r}")
-    name = str(model) if isinstance(model, str | Path) else ""
-    (model,) = models_from([model], data, needs_parameters=False)
-    twin = derive_twin(density_of(model), seed)
-    marginals = twin.marginals([*twin.density.parameters, *twin.density.derived])
-    return DerivedTwin(result=_record(name, twin, marginals, prob), **parts_of(twin, marginals))
-
-
-def _record(
-    name: str, twin: Twin, marginals: Mapping[str, Marginal], prob: float
-) -> DerivationResult:
-    density = twin.density
-    improper = density.why_not("constants")
-    errors = [m.mean_se / sd for m in marginals.values() if (sd := m.distribution.std()) > 0]
-    notes = (f"There is no evidence: {improper}.",) if improper else density.notes
-    return DerivationResult(
-        name=name,
-        n=sum(values.size for values in (density.observed() or {}).values()),
-        log_evidence=twin.log_evidence,
-        se=None if improper else twin.se,
-        prob=prob,
-        posterior={name: _summary(each.distribution, prob) for name, each in marginals.items()},
-        mean_error=max(errors, default=0.0),
-        cdf_error=max((m.cdf_error for m in marginals.values()), default=0.0) + twin.grid_error,
-        steps=worded(twin.steps),
-        notes=(*notes, *filter(None, [twin.left_out])),
-    )
-
-
-def _summary(marginal: Any, prob: float) -> ParameterSummary:
-    figures = marginal.mean(), marginal.std(), *marginal.ppf([(1 - prob) / 2, (1 + prob) / 2])
-    mean, sd, lower, upper = (float(each) if isfinite(each) else None for each in figures)
-    return ParameterSummary(mean=mean, sd=sd, lower=lower, upper=upper)
+    if precision is not None and not (isinstance(precision, Real) and 0 < precision <= 1):
+        raise InputError(
+            f"`precision` is a standard error in nats, above 0 and at most 1, not {precision!r}"
+        )
+    name, show = str(model) if isinstance(model, str | Path) else "", progress_to(progress)
+    density = density_of(*models_from([model], data, needs_parameters=False))
+    chosen_variables(density, var_names)
+    found = derivation_of(density, seed, Precision.of(precision), show)
+    if precision and not found.se <= precision:
+        raise NotDerivable(
+            f"its standard error stays at {found.se:.1g} nats, and `precision` asks for {precision:g}"
+        )
+    return twin_of(found, var_names, name=name, prob=prob, progress=show)

@@ -12,9 +12,20 @@ from bayestwin.errors import NotDerivable
 
 
 def derive(
-    file: Annotated[str, typer.Argument(metavar="FILE.py", help="A file that defines `model`.")],
+    file: Annotated[
+        str,
+        typer.Argument(
+            metavar="FILE", help="A Stan program, or a Python file that defines `model`."
+        ),
+    ],
     *,
     data: StanData = None,
+    var_names: Annotated[
+        list[str] | None, option("A variable to show. Repeatable.", "--var", metavar="NAME")
+    ] = None,
+    precision: Annotated[
+        float | None, option("The standard error to reach. The aim is 0.002.", metavar="NATS")
+    ] = None,
     prob: Annotated[float, option("Probability in each central interval.")] = 0.95,
     seed: Seed = 0,
     as_json: Json = False,
@@ -22,7 +33,7 @@ def derive(
         Path | None, option("Write derivation.json and report.html here.", metavar="DIR")
     ] = None,
 ) -> None:
-    """Derive the exact posterior and log evidence of a PyMC or Bambi model from its graph."""
+    """Derive the posterior and log evidence of a model, with their errors."""
     from rich.console import Console
 
     import bayestwin as bt
@@ -38,7 +49,9 @@ def derive(
     try:
         # A model's own code may print while it is evaluated.
         with redirect_stdout(sys.stderr):
-            result = bt.derive(file, data=data, prob=prob, seed=seed).result
+            result = bt.derive(
+                file, data=data, var_names=var_names, precision=precision, prob=prob, seed=seed
+            ).result
     except NotDerivable as reason:
         result = NoDerivation(name=file, reason=str(reason))
     if out is not None:

@@ -1,7 +1,7 @@
 """The volume change of a map between two spaces, by finite differences.
 
-Columns of the Jacobian that share no row are differenced together (Curtis, Powell and Reid, 1974),
-so a map that acts element by element costs the same in any dimension.
+Columns of the Jacobian that share no row are differenced together, so a map that acts element by
+element costs the same in any dimension.
 """
 
 from __future__ import annotations
@@ -11,6 +11,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
+
+from bayestwin.sparse.colouring import colours_of
 
 type Map = Callable[[np.ndarray], np.ndarray]
 
@@ -33,7 +35,7 @@ class VolumeChange:
         self._steps = _STEP * 2 ** np.round(np.log2(scale))
         pattern = sparse.csc_array(sum(map(self._dependence, typical)))
         self._rows, self._columns = pattern.nonzero()
-        self._groups = _groups_sharing_no_row(pattern)
+        self._groups = colours_of(pattern.tocsr()).clip(0)
 
     def __call__(self, U: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The value at each row, and a bound on its error. Neither is finite where f is flat."""
@@ -74,12 +76,3 @@ class VolumeChange:
         except RuntimeError:
             return -np.inf
         return float(np.log(np.abs(factors.U.diagonal())).sum())
-
-
-def _groups_sharing_no_row(pattern: sparse.csc_array) -> np.ndarray:
-    size = pattern.shape[0]
-    groups, taken = np.zeros(size, int), np.zeros((size, size), bool)
-    for column, rows in enumerate(np.split(pattern.indices, pattern.indptr[1:-1])):
-        groups[column] = taken[: groups.max() + 2, rows].any(axis=1).argmin()
-        taken[groups[column], rows] = True
-    return groups

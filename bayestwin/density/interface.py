@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from bayestwin.errors import InputError
+
+if TYPE_CHECKING:
+    from bayestwin.density.structure import Structure
 
 type Values = dict[str, np.ndarray]
 type Capability = Literal[
@@ -26,6 +29,11 @@ type Capability = Literal[
     "constants",
     "jacobian",
 ]
+
+# A term of a usual density takes about so many operations, as counted on PyMC's graphs.
+_WORK_PER_NUMBER = 15.0
+# The scale of the Student-t that stands in for a prior. It reaches values from 1e-5 to 1e5.
+_WIDE = 3.0
 
 # The method that gives each capability, and the capability in the words of a message.
 _CAPABILITIES: dict[Capability, tuple[str, str]] = {
@@ -179,6 +187,18 @@ class Density(ABC):
         """The dimension of the unconstrained space."""
         return sum(self.widths)
 
+    @property
+    def spans(self) -> dict[str, np.ndarray]:
+        """The columns of `U` that each parameter has."""
+        parts = np.split(np.arange(self.size), np.cumsum(self.widths, dtype=int))
+        return {each.name: part for each, part in zip(self.parameters, parts, strict=False)}
+
+    @property
+    def work(self) -> float:
+        """About how many numbers one evaluation computes. Budgets and batches follow from it."""
+        observed = sum(each.size for each in (self.observed() or {}).values())
+        return _WORK_PER_NUMBER * (self.size + observed)
+
     @abstractmethod
     def log_density(self, U: np.ndarray) -> np.ndarray:
         """log p(u, D) of each row, with the log Jacobian of `constrain`."""
@@ -213,6 +233,30 @@ class Density(ABC):
     def initial_point(self) -> np.ndarray:
         """One point, of shape (size,), from which to search when the prior gives no draws."""
         return np.zeros(self.size)
+
+    def draw_starts(
+        self, n: int, rng: np.random.Generator, names: Collection[str] | None = None
+    ) -> np.ndarray:
+        """n rows from the prior, or from a wide stand-in. Only the variables in `names` matter."""
+        wide = self.initial_point() + _WIDE * rng.standard_t(3, (n, self.size))
+        U = self.draw_prior(n, rng) if self.has("prior draws") else wide
+        return np.where(np.isfinite(U), U, wide)
+
+    def structure(self) -> Structure | None:
+        """What can be proved of its dependence and its quadratic parts, as from a graph."""
+        return None
+
+    def prior_of(self, names: Collection[str]) -> Density | None:
+        """The prior of these parameters and of those on which it depends, if it can be had."""
+        return None
+
+    def without_predictions(self) -> Density:
+        """The same model without the discrete parameters on which nothing depends."""
+        return self
+
+    def with_predictions(self, values: Values, rng: np.random.Generator) -> Values:
+        """The values of `without_predictions`, with draws of the parameters that it lacks."""
+        return values
 
     def observed(self) -> Values | None:
         """The data by name, or None if the model does not tell. Counts have an integer type."""

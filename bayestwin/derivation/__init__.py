@@ -1,7 +1,6 @@
-"""The exact twin of a model, derived from its own graph."""
+"""The twin of a model, derived from the structure of its density."""
 
-from bayestwin.derivation.deriving import Deriver, derive
-from bayestwin.derivation.twin import Twin
-from bayestwin.errors import NotDerivable
+from bayestwin.derivation.deriving import Derivation, derive
+from bayestwin.derivation.solution import Precision
 
-__all__ = ["Deriver", "NotDerivable", "Twin", "derive"]
+__all__ = ["Derivation", "Precision", "derive"]

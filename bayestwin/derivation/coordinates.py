@@ -1,4 +1,4 @@
-"""The coordinates φ of the final quadrature, and their map to the model's own columns.
+"""The coordinates φ of the outer integral, and their map to the model's own columns.
 
 They are the model's own, except in the Cholesky factor of a covariance. There an entry below the
 diagonal shrinks with its row's sd, which makes a funnel wherever that sd may be near zero. So a row
@@ -8,43 +8,26 @@ is held as its log sd and the atanh of its partial correlations.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import isqrt
 
 import numpy as np
-import pymc as pm
-from pymc.distributions.transforms import CholeskyCovPacked
 
-from bayestwin.derivation.integration.warp import Warp
-from bayestwin.derivation.structure.terms import Terms
+from bayestwin.derivation.remainder import Remainder
+from bayestwin.derivation.warp import Warp
 
 
 @dataclass(frozen=True, eq=False)
 class Coordinates:
-    """φ fills the `columns`. Each of `rows` is a slice of φ, which ends in a diagonal entry.
+    """Each of `rows` is a part of φ that ends in a diagonal entry. The fitted `warp` comes first."""
 
-    The `warp` comes first, and is fitted to the posterior.
-    """
-
-    columns: np.ndarray
-    rows: tuple[slice, ...]
+    rows: tuple[np.ndarray, ...]
     warp: Warp
 
     @classmethod
-    def of(cls, model: pm.Model, terms: Terms, names: tuple[str, ...]) -> Coordinates:
-        rows: list[slice] = []
-        start = 0
-        for name in names:
-            if isinstance(model.rvs_to_transforms[model[name]], CholeskyCovPacked):
-                entries = terms.shape_of(terms.reported[name])[-1]
-                ends = start + np.arange(1, isqrt(2 * entries) + 1).cumsum()
-                rows += map(slice, ends, ends[1:])
-            start += len(terms.columns[name])
-        return cls(terms.columns_of(names), tuple(rows), Warp.none(start))
+    def of(cls, remainder: Remainder) -> Coordinates:
+        own, rows = remainder.columns, remainder.structure().triangular_rows
+        return cls(tuple(own.searchsorted(r) for r in rows if r[0] in own), Warp.none(len(own)))
 
-    def __len__(self) -> int:
-        return len(self.columns)
-
-    def to_columns(self, phi: np.ndarray) -> np.ndarray:
+    def __call__(self, phi: np.ndarray) -> np.ndarray:
         phi = self.warp(phi)
         u = phi.copy()
         for row in self.rows:
@@ -58,8 +41,8 @@ class Coordinates:
         parts = (_log_lengths(self.warp(phi)[:, row])[:, :-1].sum(axis=1) for row in self.rows)
         return sum(parts, np.log(self.warp.slopes(phi)).sum(axis=1))
 
-    def of_points(self, points: np.ndarray) -> np.ndarray:
-        phi = points[:, self.columns]
+    def inverse(self, U: np.ndarray) -> np.ndarray:
+        phi = U.copy()
         for row in self.rows:
             entries = np.c_[phi[:, row][:, :-1], np.exp(phi[:, row][:, -1])]
             lengths = np.hypot.accumulate(entries[:, ::-1], axis=1)[:, ::-1]

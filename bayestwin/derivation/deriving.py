@@ -1,198 +1,169 @@
-"""From a model's graph to its twin: plan, integrate, and check."""
+"""From a density to its derivation: plan, integrate, and check."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import xarray as xr
 
-from bayestwin.density.interface import Density
-from bayestwin.density.pymc.adapter import PyMCDensity
-from bayestwin.derivation import guard, starts
-from bayestwin.derivation.collapsed import Collapsed, blocks_of
-from bayestwin.derivation.coordinates import Coordinates
+from bayestwin.density.interface import Density, Parameter
+from bayestwin.density.structure import Structure
+from bayestwin.derivation import planner
 from bayestwin.derivation.declining import declining
-from bayestwin.derivation.integration import quadrature
-from bayestwin.derivation.integration.proposal import fit_proposal
-from bayestwin.derivation.integration.search import first_mode
-from bayestwin.derivation.plan import Plan, Planner
-from bayestwin.derivation.rules.discrete import Ranges
-from bayestwin.derivation.scores import BlockScores
-from bayestwin.derivation.structure.terms import Terms
-from bayestwin.derivation.twin import Twin, with_a_state
-from bayestwin.errors import NotDerivable
+from bayestwin.derivation.guard import Guarded, guarded, points_to_guard
+from bayestwin.derivation.marginals import tabulated
+from bayestwin.derivation.meter import Meter
+from bayestwin.derivation.outer import Outer
+from bayestwin.derivation.quadrature import NothingLeft, Quadrature
+from bayestwin.derivation.remainder import Remainder
+from bayestwin.derivation.rules.rule import completed, rules_of
+from bayestwin.derivation.solution import Precision, Solution
+from bayestwin.errors import NoPosterior, NotDerivable
+from bayestwin.execution.progress import Progress, no_progress
+from bayestwin.integration.marginals import MarginalTable
+from bayestwin.results.derivation import Step
 
-# Numbers computed in one derivation, and bounds on the evaluations that this buys.
-_WORK, _STRETCH = 4e9, 4
-_FEWEST_EVALUATIONS, _USUAL_EVALUATIONS, _MOST_EVALUATIONS = 1000, 2500, 2**19
-# Beyond this, even the fewest evaluations would take a quarter of an hour.
-_MOST_WORK_EACH = 3e8
-_GUARDED_POINTS, _MOST_PREDICTED_STATES = 12, 4
-# Eight scramblings give an error with 7 degrees of freedom. Widened so, three of them cover the
-# true error as often as three of a normal would.
-_STUDENT = 1.5
-
-
-def derive(density: Density, seed: int = 0) -> Twin:
-    """The exact posterior and evidence. Raises `NotDerivable` where no rule gives them."""
-    return Deriver(density, seed).twin()
+# A plan of more work would take half an hour. After a failure, another may take about a minute.
+_MOST_WORK, _MOST_WORK_AGAIN, _MOST_PLANS = 2e12, 1e11, 3
+# Discrete predictions stay in the model, with marginals, if they cost at most so many times more.
+_PREDICTIONS_COST = 5.0
+# In nats. Rounding and the groups' grids may add this much, however fine the aim.
+_MOST_RULES_ERROR = 0.005
 
 
-class Deriver:
-    """One model's structure, from which its twin or the conditional of a block follows."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Derivation:
+    """The evidence is known from the start. The rest is computed on request.
 
-    def __init__(self, density: Density, seed: int = 0) -> None:
-        if not isinstance(density, PyMCDensity):
-            raise NotDerivable(
-                "a derivation reads the graph of a PyMC or Bambi model, and this one is in "
-                f"{density.language}"
-            )
-        self._whole, self._seed = density, seed
+    `whole` is the model as it was given. The solution may be of that without its predictions.
+    """
+
+    whole: Density
+    solution: Solution
+    guarded: Guarded
+    precision: Precision
+    seed: int
+
+    @property
+    def density(self) -> Density:
+        return self.solution.remainder.whole
+
+    @property
+    def log_integral(self) -> float:
+        """log ∫ p(θ, D) dθ with the constants that the model has, even under an improper prior."""
+        return self.solution.log_value + self.guarded.log_weight
+
+    @property
+    def log_evidence(self) -> float | None:
+        return self.log_integral if self.density.has("constants") else None
+
+    @property
+    def se(self) -> float:
+        errors = self.solution.se, self.guarded.nats, self.density.constant_se
+        return float(np.linalg.norm(errors))
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """The integrals and sums, from the innermost to the outermost."""
+        return (*(rule.step() for rule in rules_of(self.solution.remainder)), *self.solution.steps)
+
+    @property
+    def proved(self) -> bool:
+        return self.solution.remainder.structure().proved and self.solution.effective_size is None
+
+    def marginals(
+        self, variables: Sequence[Parameter], progress: Progress = no_progress
+    ) -> dict[str, MarginalTable]:
+        """Of every element of these parameters and Deterministics, by the element's name."""
+        rng = np.random.default_rng([self.seed, 2])
         with declining():
-            for variable in density.prior.variables:
-                if variable.why_no_density:
-                    raise NotDerivable(variable.why_no_density)
-            if not (density.predictions and self._sums_predictions_cheaply(density)):
-                self._read(density.without_predictions())
+            found = tabulated(self.solution, variables, self.precision, rng, Meter(progress))
+        return {
+            name: table
+            for variable in variables
+            for name, table in zip(variable.elements, found[variable.name], strict=True)
+        }
 
-    def _read(self, density: PyMCDensity) -> None:
-        self._density, self._terms = density, Terms(density)
-        self._ranges = Ranges.of(density.model, self._terms, density.discrete)
-        self._planner = Planner(self._terms, density.discrete, self._ranges)
-        # Modes that an earlier plan met, from which the next one must search too.
-        self._known_modes = np.empty((0, density.size))
+    def sample(self, draws: int, *, chains: int = 4, seed: int | None = None) -> xr.DataTree:
+        """Independent draws: what is left by rejection, and then each rule's from its conditional."""
+        rng, remainder = np.random.default_rng(seed), self.solution.remainder
+        with np.errstate(all="ignore"):
+            points = completed(remainder, self.solution.draw(chains * draws, rng), rng)
+        if self.whole is not self.density:
+            values = self.whole.with_predictions(self.density.constrain(points), rng)
+            points = self.whole.unconstrain(values)
+        posterior = self.whole.labelled(points.reshape(chains, draws, -1))
+        return xr.DataTree.from_dict({"posterior": posterior})
 
-    def _sums_predictions_cheaply(self, density: PyMCDensity) -> bool:
-        """If so they stay in the model, and get marginals of their own."""
-        try:
-            self._read(density)
-        except NotDerivable:
-            return False
-        plan = next(self._planner.plans())
-        enumerated = self._terms.columns_of(
-            [n for n in plan.enumerated if n in density.predictions]
-        )
-        states = self._ranges.counts(enumerated).prod()
-        return plan.is_complete and bool(states <= _MOST_PREDICTED_STATES)
 
-    def twin(self) -> Twin:
-        """By the first plan that succeeds. If none does, the first one's failure is the reason."""
-        plans: list[Plan] = []
-        failures: list[str] = []
-        with declining():
-            for plan in self._planner.plans():
-                plans.append(plan)
-                try:
-                    if plan.is_complete:
-                        collapsed = self._collapsed(plan)
-                        # A second plan is tried only if it is as quick as a usual derivation.
-                        if not failures or collapsed.work * _USUAL_EVALUATIONS <= _WORK:
-                            return self._integrated(plan, collapsed)
-                except NotDerivable as failure:
-                    failures.append(f"{plan.subject()}: {failure}")
-                    if isinstance(failure, guard.Unresolved):
-                        self._known_modes = failure.modes
-                    if isinstance(failure, starts.NoDensity):
-                        break
-            raise NotDerivable(failures[0] if failures else self._planner.obstacle(plans[0]))
+def derive(
+    density: Density,
+    seed: int = 0,
+    precision: Precision = Precision(),  # noqa: B008 - it is frozen
+    progress: Progress = no_progress,
+) -> Derivation:
+    """By the cheapest plan that succeeds. If none does, the first one's failure is the reason."""
+    meter, failures = Meter(progress), []
+    with declining():
+        plans = plans_for(density)
+        for plan in _affordable(plans, failures):
+            try:
+                with declining():
+                    meter.start("Setting up", planner.cost_of(plan))
+                    found = _solved(plan, precision, np.random.default_rng(seed), meter)
+                return Derivation(density, *found, precision, seed)
+            except NoPosterior:
+                raise
+            except NotDerivable as failure:
+                failures.append(f"{planner.subject_of(plan)}: {failure}")
+        raise NotDerivable(failures[0] if failures else planner.obstacle_of(plans))
 
-    def block_scores(self) -> BlockScores:
-        """The exact conditional of the blocks, however many dimensions the rest has."""
-        rng = np.random.default_rng(self._seed)
-        with declining():
-            plan = max(self._planner.plans(), key=self._size_of_blocks)
-            if not self._size_of_blocks(plan):
-                raise NotDerivable("no variable forms a block")
-            collapsed = self._collapsed(replace(plan, enumerated=()))
-            # No posterior draws are to be had, so the guards look about the initial point.
-            points = np.tile(self._terms.example, (_GUARDED_POINTS, 1))
-            columns = collapsed.remaining.columns
-            points[:, columns] += rng.uniform(-1, 1, (len(points), len(columns)))
-            refined = guard.refined(collapsed, points, self._scattered(plan), rng)
-            guard.identity_gap(refined.collapsed, points, rng)
-        variables = (*plan.gaussian, *plan.grouped)
-        return BlockScores(
-            self._density, refined.collapsed, self._ranges, refined.probability, variables
-        )
 
-    def _size_of_blocks(self, plan: Plan) -> int:
-        return len(self._terms.columns_of([*plan.gaussian, *plan.grouped]))
+def plans_for(density: Density) -> list[Remainder]:
+    """The cheapest first."""
 
-    def _scattered(self, plan: Plan) -> np.ndarray:
-        rng = np.random.default_rng([self._seed, 1])
-        return starts.scattered(self._density, [*plan.remaining, *plan.grouped], rng)
+    def of(model: Density) -> list[Remainder]:
+        return planner.plans_of(Remainder(model, model.structure() or Structure(model)))
 
-    def _collapsed(self, plan: Plan) -> Collapsed:
-        terms, enumerated = self._terms, self._terms.columns_of(plan.enumerated)
-        return Collapsed(
-            density=self._density,
-            blocks=tuple(blocks_of(plan, terms, self._density.discrete, self._ranges)),
-            example=terms.example,
-            remaining=Coordinates.of(self._density.model, terms, plan.remaining),
-            enumerated=enumerated,
-            states=self._ranges.states(enumerated),
-            density_work=terms.work,
-            cancelling=terms.cancelling,
-        )
+    plans = of(smaller := density.without_predictions())
+    if smaller is not density:
+        with suppress(NotDerivable):
+            first = (whole := of(density))[0]
+            is_cheap = planner.cost_of(first) <= _PREDICTIONS_COST * planner.cost_of(plans[0])
+            return whole if planner.is_complete(first) and is_cheap else plans
+    return plans
 
-    def _integrated(self, plan: Plan, collapsed: Collapsed) -> Twin:
-        rng, scattered = np.random.default_rng(self._seed), self._scattered(plan)
-        phi = collapsed.remaining.of_points(scattered[: _budget(collapsed) // 16])
-        phi = starts.usable(collapsed, phi if plan.dimensions else phi[:1])
-        proposal = None
-        if plan.dimensions:
-            phi = np.vstack([phi[:1], collapsed.remaining.of_points(self._known_modes), phi[1:]])
-            phi[0], root = first_mode(collapsed, phi)
-            collapsed = collapsed.starting_near(phi[0])
-            proposal = fit_proposal(collapsed, phi, root, _budget(collapsed), rng)
-            collapsed = replace(
-                collapsed, remaining=replace(collapsed.remaining, warp=proposal.warp)
-            )
-            phi = rng.choice(proposal.pilot.U, _GUARDED_POINTS, p=proposal.pilot.weights)
+
+def _affordable(plans: list[Remainder], failures: list[str]) -> Iterator[Remainder]:
+    for plan in filter(planner.is_complete, plans[:_MOST_PLANS]):
+        if (cost := planner.cost_of(plan)) <= (_MOST_WORK_AGAIN if failures else _MOST_WORK):
+            yield plan
         else:
-            phi = phi.repeat(_GUARDED_POINTS if plan.enumerated else 1, axis=0)
-        by_state, rounding = collapsed.by_state(phi)
-        points = with_a_state(collapsed, phi, rng)
-        refined = guard.refined(collapsed, points, scattered, rng)
-        collapsed = refined.collapsed
-        errors = [
-            refined.nats,
-            guard.identity_gap(collapsed, points, rng),
-            np.mean((rounding * special.softmax(by_state, axis=1)).sum(axis=1)),
-            np.finfo(float).eps * np.sqrt(self._terms.work) * np.abs(by_state.max(axis=1)).mean(),
-        ]
-        budget = _budget(collapsed)
-        integral = quadrature.integrate(collapsed, proposal, budget, rng)
-        se = float(np.linalg.norm([integral.se, guard.lost_mass(collapsed, integral), *errors]))
-        if not se <= quadrature.MOST_SE:
-            raise NotDerivable(
-                f"rounding and the groups' grids leave an error of {se:.1g} nats. If the data are "
-                "far from zero, centre and scale them"
+            failures.append(
+                f"{planner.subject_of(plan)}: it would take about {cost:.0e} operations, and the "
+                f"limit is {_MOST_WORK:.0e}"
             )
-        return Twin(
-            density=self._density,
-            whole=self._whole,
-            terms=self._terms,
-            plan=plan,
-            ranges=self._ranges,
-            collapsed=collapsed,
-            integral=integral,
-            integral_se=float(np.hypot(se, np.sqrt(_STUDENT**2 - 1) * integral.se)),
-            grid_error=refined.probability,
-            budget=budget,
-            seed=self._seed,
-        )
 
 
-def _budget(collapsed: Collapsed) -> int:
-    """How many evaluations of the collapsed density a derivation may take."""
-    if len(collapsed.remaining) and collapsed.work > _MOST_WORK_EACH:
+def _solved(
+    plan: Remainder, precision: Precision, rng: np.random.Generator, meter: Meter
+) -> tuple[Solution, Guarded]:
+    count, outer = points_to_guard(plan), Outer(plan, rng, meter) if plan.size else None
+    if outer:
+        outer.survey(outer.density, plan.work, rng)
+    else:
+        NothingLeft(plan)
+    points = outer.draws(count, rng) if outer else plan.filled(np.empty((count, 0)))
+    meter.now("Checking each step against the model's own density")
+    checked = guarded(plan, points, precision.nats, rng)
+    if not checked.nats <= max(_MOST_RULES_ERROR, precision.nats):
         raise NotDerivable(
-            f"one evaluation takes about {collapsed.work:.1g} operations, and the limit is "
-            f"{_MOST_WORK_EACH:.1g}"
+            f"rounding and the groups' grids leave an error of {checked.nats:.1g} nats. If the "
+            "data are far from zero, centre and scale them"
         )
-    affordable = _WORK / max(collapsed.work, 1)
-    # A costly density gets several times the work, as its posterior is usually close to normal.
-    least = np.clip(_STRETCH * affordable, _FEWEST_EVALUATIONS, _USUAL_EVALUATIONS)
-    return int(np.clip(affordable, least, _MOST_EVALUATIONS))
+    if outer:
+        outer.fit(outer.density, rng)
+    return Quadrature(outer, precision, rng, meter) if outer else NothingLeft(plan), checked

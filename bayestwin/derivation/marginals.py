@@ -1,169 +1,167 @@
-"""The marginal of every parameter and Deterministic, as a mixture over the nodes of φ."""
+"""The marginals of parameters and Deterministics, as mixtures over the points of a solution."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
 
-from bayestwin.density.pymc.graph.batching import Batched
-from bayestwin.derivation.collapsed import Collapsed
-from bayestwin.derivation.integration import tables
-from bayestwin.derivation.integration.quadrature import Integral, Weighted
-from bayestwin.derivation.integration.raking import raked
-from bayestwin.derivation.integration.tables import Marginal
-from bayestwin.derivation.rules.gaussian import GaussianBlock, GaussianConditional
-from bayestwin.derivation.structure.degree import Degrees
-from bayestwin.derivation.structure.terms import Terms
+from bayestwin.density.interface import Parameter
+from bayestwin.derivation.meter import Meter
+from bayestwin.derivation.remainder import Remainder
+from bayestwin.derivation.rules.rule import Rule, rules_of
+from bayestwin.derivation.solution import Precision, Solution
 from bayestwin.derivation.threads import in_threads
-from bayestwin.errors import NotDerivable
+from bayestwin.errors import Undefined
+from bayestwin.integration.marginals import MarginalTable, of_normals, of_values
+from bayestwin.integration.nodes import Weighted
 
-# Bounds on time and memory: nodes times quantities for the normal mixtures, and values in all and
-# for one quantity where the conditional is drawn from.
-_NORMALS, _VALUES, _VALUES_EACH = 2**22, 2**24, 2**18
-_FEWEST_NODES, _MOST_NODES = 512, 2**14
-# So many functions of φ alone are tabulated on all the points of the quadrature.
-_MOST_DIRECT = 128
+type Tables = dict[str, list[MarginalTable]]
+
+# Bounds on the points at which conditionals are found, which take about this work between them. A
+# mixture of normals costs so much for each point and element.
+_POINTS, _WORK, _NORMAL_WORK = (256, 2**12), 1.5e8, 300.0
+# At the default precision, so many values are drawn in all, within these bounds for one element.
+_VALUES, _LEAST_VALUES, _VALUES_EACH = 2**21, 2**13, 2**16
+# So many functions of the remainder alone are tabulated on all the points of a quadrature.
+_MOST_DIRECT = 64
 # A table is good to this much in a probability in any case.
 _MOST_UNDEFINED = 1e-4
 
 
-@dataclass(frozen=True, eq=False)
-class Marginals:
-    """`direct` quantities are functions of φ, `normal` ones are normal given φ, and the `drawn`
-    ones are evaluated at stratified draws from the blocks' conditionals."""
+def tabulated(
+    solution: Solution,
+    variables: Sequence[Parameter],
+    precision: Precision,
+    rng: np.random.Generator,
+    meter: Meter,
+) -> Tables:
+    """Each variable is tabulated at the outermost rule that its value depends on."""
+    remainder, found = solution.remainder, {}
+    structure, waiting = remainder.structure(), {each.name: each.size for each in variables}
 
-    terms: Terms
-    collapsed: Collapsed
-    direct: Sequence[str]
-    normal: Sequence[str]
-    drawn: Sequence[str]
+    def determined_by(part: Remainder) -> dict[str, int]:
+        gone = np.setdiff1d(np.arange(part.whole.size), part.columns)
+        return {name: size for name, size in waiting.items() if not structure.depends(name, gone)}
 
-    @classmethod
-    def of(cls, terms: Terms, collapsed: Collapsed, names: Sequence[str]) -> Marginals:
-        others = np.setdiff1d(np.arange(len(terms.example)), collapsed.remaining.columns)
-        degrees, direct, room = Degrees(terms, others), [], _MOST_DIRECT
-        for name in names:
-            graph = terms.reported[name]
-            if not degrees[graph] and terms.values[graph].size <= room:
-                direct.append(name)
-                room -= terms.values[graph].size
-        affine = [n for b in collapsed.blocks if isinstance(b, GaussianBlock) for n in b.quantities]
-        normal = [name for name in names if name in affine]
-        drawn = [name for name in names if name not in (*direct, *normal)]
-        return cls(terms, collapsed, direct, normal, drawn)
-
-    def tabulate(
-        self, integral: Integral, budget: int, rng: np.random.Generator
-    ) -> dict[str, list[Marginal]]:
-        """The marginals of each variable's elements."""
-        points = integral.points
-        found: dict[str, list[Marginal]] = {}
-        if self.direct:
-            evaluate, first = self._evaluator(self.direct), np.zeros(1, int)
-            parts = [
-                evaluate(self.collapsed.points(rows, first))
-                for rows in np.array_split(points.rows, len(points.rows) * self._width // 2**21 + 1)
-            ]
-            for name, x in zip(self.direct, zip(*parts, strict=True), strict=True):
-                values = _defined(name, np.concatenate(x).T, points)
-                found[name] = [tables.of_values(each, points) for each in values]
-        if self.normal or self.drawn:
-            most = min(_NORMALS // max(self._size(self.normal), 1), _VALUES_EACH)
-            most = max(min(most, _VALUES // max(self._size(self.drawn), 1)), _FEWEST_NODES)
-            count = int(np.clip(min(budget // 4, most), _FEWEST_NODES, _MOST_NODES))
-            nodes = raked(integral.smaller(self.collapsed, count, rng), points)
-            found |= self._of_conditionals(self._with_states(nodes, max(most, 4 * count), rng), rng)
-        return found
-
-    def _with_states(self, nodes: Weighted, most: int, rng: np.random.Generator) -> Weighted:
-        """The model's points at the pairs of a node and a state, thinned to about `most`."""
-        weights = np.nan_to_num(
-            nodes.weights[:, None] * self.collapsed.state_probabilities(nodes.rows)
+    direct = determined_by(remainder)
+    if solution.effective_size is None and rules_of(remainder):
+        totals = np.cumsum(sizes := sorted(direct.values()))
+        largest = max(
+            (s for s, t in zip(sizes, totals, strict=True) if t <= _MOST_DIRECT), default=0
         )
-        if weights.shape[1] > 1:
-            # Systematic in the order of the states, so that each keeps its probability.
-            chance = np.minimum(weights.T.ravel() * most, 1)
-            is_kept = np.diff(np.floor(chance.cumsum() + rng.random()), prepend=0) > 0
-            weights = np.where(is_kept, weights.T.ravel() / chance, 0).reshape(-1, len(weights)).T
-        rows, states = np.nonzero(weights > 1e-15)
-        kept = weights[rows, states]
-        points = self.collapsed.points(nodes.rows[rows], states)
-        return Weighted(points, kept / kept.sum(), nodes.scramblings[rows])
+        direct = {name: size for name, size in direct.items() if size <= largest}
+    meter.now("Tabulating the marginals", 0.0)
+    if direct:
+        evaluate, points = structure.values(list(direct)), solution.points
+        blocks = remainder.batches(len(points), 4 * remainder.whole.size)
+        values = [evaluate(remainder.filled(points.rows[rows])) for rows in blocks]
+        found |= _of_values(list(direct), values, points)
+    effort = min((Precision.sds / precision.sds) ** 2, 4)
+    each = remainder.work + _NORMAL_WORK * sum(waiting.values())
+    for rule in reversed(rules_of(remainder)):
+        if not (waiting := {name: size for name, size in waiting.items() if name not in found}):
+            break
+        if rule is remainder:
+            points = solution.smaller(int(np.clip(effort * _WORK / each, *_POINTS)))
+            points = points.at(remainder.filled(points.rows))
+        own = determined_by(rule.base)
+        meter.now("Tabulating the marginals", len(points) * each)
+        tables, points = _given(rule, points, own, len(own) < len(waiting), effort, rng, meter)
+        found |= tables
+    return found
 
-    def _of_conditionals(
-        self, points: Weighted, rng: np.random.Generator
-    ) -> dict[str, list[Marginal]]:
-        collapsed, count = self.collapsed, len(points.rows)
-        affordable = min(_VALUES // max(self._size(self.drawn), self._width), _VALUES_EACH)
-        draws = max(affordable // count, 1) if self.drawn and collapsed.blocks else 1
-        evaluate = self._evaluator(self.drawn) if self.drawn else None
-        values = {name: np.empty((self._size([name]), count * draws)) for name in self.drawn}
-        moments = {name: np.empty((2, self._size([name]), count)) for name in self.normal}
 
-        def fill(batch: tuple[np.ndarray, np.random.Generator]) -> None:
-            rows, own_rng = batch
-            conditionals = collapsed.given(points.rows[rows])
-            for name, pair in self._moments(points.rows[rows], conditionals):
-                moments[name][..., rows] = np.swapaxes(pair, 1, 2)
-            if evaluate:
-                scores = _stratified((len(rows), draws, self._width), own_rng)
-                filled = collapsed.completed(points.rows[rows], conditionals, scores)
-                span = slice(rows[0] * draws, (rows[-1] + 1) * draws)
-                for name, x in zip(values, evaluate(filled.reshape(-1, self._width)), strict=True):
-                    values[name][:, span] = x.T
+def _given(
+    rule: Rule,
+    points: Weighted,
+    sizes: dict[str, int],
+    goes_on: bool,
+    effort: float,
+    rng: np.random.Generator,
+    meter: Meter,
+) -> tuple[Tables, Weighted]:
+    """The tables of these variables, and the points with the rule's variables drawn.
 
-        batches = list(collapsed.batches(count, 20 * draws * self._width))
-        in_threads(fill, zip(batches, rng.spawn(len(batches)), strict=True))
-        repeated = Weighted(
-            np.empty(0), points.weights.repeat(draws) / draws, points.scramblings.repeat(draws)
+    A variable that is normal given a point is exact there. The others are evaluated at stratified
+    draws from the conditional.
+    """
+    normal = [name for name in sizes if name in rule.normal]
+    drawn = [name for name in sizes if name not in normal]
+    width = max(sum(sizes[name] for name in drawn), points.rows.shape[1])
+    total = min(effort * _VALUES / width, _VALUES_EACH) * bool(drawn or goes_on)
+    # An even number, as they come in antithetic pairs.
+    draws = 2 * int(np.ceil(max(total, bool(total) * effort * _LEAST_VALUES) / len(points) / 2))
+    evaluate = rule.structure().values(drawn) if drawn else lambda points: []
+    seeds = rng.integers(2**62, size=len(points))
+    is_discrete = set(rule.variables) <= set(rule.whole.discrete)
+
+    def at(rows: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray], np.ndarray]:
+        conditional = rule.given(here := points.rows[rows])
+        pairs = rule.moments(normal, here, conditional) if normal else {}
+        shape = len(rows), draws, len(rule.removed)
+        x = (
+            conditional.from_scores(_stratified(shape, seeds[rows[0]]))
+            if draws
+            else np.empty(shape)
         )
-        found = {
-            name: in_threads(
-                lambda x: tables.of_values(x, repeated), _defined(name, values[name], repeated)
+        values = evaluate(rule.completed(here, x)) if drawn else []
+        # A few discrete columns are cheap to keep whole, so that each state keeps its probability.
+        kept = x if is_discrete and len(rule.removed) < 4 else x[:, : max(2**10 // len(points), 1)]
+        return [np.stack(pairs[name], axis=1) for name in normal], values, kept
+
+    batches = list(rule.batches(len(points), rule.work + 20 * draws * width))
+    parts = []
+    for start in range(0, len(batches), 16):
+        with meter.timing(sum(map(len, batches[start : start + 16])) * rule.work):
+            parts += in_threads(at, batches[start : start + 16])
+    moments, values, x = zip(*parts, strict=True)
+    tables = (
+        _of_values(drawn, values, points.at(np.empty((len(points) * draws, 0)))) if drawn else {}
+    )
+    scores = _stratified((1, 2 * len(points), 1), seeds[0]).ravel()[: len(points)]
+    for name, pairs in zip(normal, zip(*moments, strict=True), strict=True):
+        by_element = np.concatenate(pairs).transpose(2, 1, 0)
+        tables[name] = [of_normals(*pair, points, scores) for pair in by_element]
+    return tables, _merged(rule, points, np.concatenate(x), rng) if goes_on else points
+
+
+def _merged(rule: Rule, points: Weighted, x: np.ndarray, rng: np.random.Generator) -> Weighted:
+    """The points with their draws. Equal ones are merged, and light ones are thinned."""
+    numbered = np.c_[np.arange(len(points)).repeat(x.shape[1]), x.reshape(-1, x.shape[2])]
+    distinct, counts = np.unique(numbered, axis=0, return_counts=True)
+    # Systematic in the order of the states, so that each keeps its probability.
+    order = np.lexsort(distinct.T)
+    rows, x = distinct[order, 0].astype(int), distinct[order, None, 1:]
+    weights = points.weights[rows] * counts[order] / counts.sum() * len(points)
+    chance = np.minimum(weights * max(4 * len(points), _POINTS[1]), 1)
+    kept = np.diff(np.floor(chance.cumsum() + rng.random()), prepend=0) > 0
+    rows, weights = rows[kept], (weights / chance)[kept]
+    filled = rule.completed(points.rows[rows], x[kept])
+    return Weighted(filled, weights / weights.sum(), points.replicate[rows])
+
+
+def _of_values(names: list[str], blocks: Sequence[list[np.ndarray]], points: Weighted) -> Tables:
+    """From blocks of the points, each with the values (point, element) of each variable."""
+    found = {}
+    for name, parts in zip(names, zip(*blocks, strict=True), strict=True):
+        values = np.concatenate([part.T for part in parts], axis=1)
+        if (share := (np.isnan(values) @ points.weights).max(initial=0)) > _MOST_UNDEFINED:
+            fault = Undefined(
+                f"the Deterministic {name} is not a number on {100 * share:.2g}% of the posterior, "
+                "so it has no distribution; define it everywhere, or leave it out with `var_names`"
             )
-            for name in values
-        }
-        scores = _stratified((1, count, 1), rng).ravel()
-        for name, (means, sds) in moments.items():
-            pairs = zip(means, sds, strict=True)
-            found[name] = in_threads(lambda pair: tables.of_normals(*pair, points, scores), pairs)
-        return found
-
-    def _moments(
-        self, points: np.ndarray, conditionals: Sequence[object]
-    ) -> Iterator[tuple[str, tuple[np.ndarray, np.ndarray]]]:
-        for block, conditional in zip(self.collapsed.blocks, conditionals, strict=True):
-            if self.normal and isinstance(block, GaussianBlock):
-                assert isinstance(conditional, GaussianConditional)
-                yield from block.moments(self.normal, points, conditional).items()
-
-    def _evaluator(self, names: Sequence[str]) -> Batched:
-        graphs = [self.terms.reported[name].ravel().astype("float64") for name in names]
-        return Batched(self.terms.point, graphs)
-
-    def _size(self, names: Sequence[str]) -> int:
-        return sum(self.terms.values[self.terms.reported[name]].size for name in names)
-
-    @property
-    def _width(self) -> int:
-        return len(self.terms.example)
+            fault.name = name
+            raise fault
+        found[name] = in_threads(lambda x: of_values(x, points), values)
+    return found
 
 
-def _defined(name: str, values: np.ndarray, points: Weighted) -> np.ndarray:
-    """The values (element, point), if they are numbers wherever the posterior has mass."""
-    share = max((points.weights[np.isnan(each)].sum() for each in values), default=0)
-    if share > _MOST_UNDEFINED:
-        raise NotDerivable(
-            f"the Deterministic {name} is not a number on {100 * share:.2g}% of the posterior, so "
-            "it has no distribution; define it everywhere, or remove it"
-        )
-    return values
-
-
-def _stratified(shape: tuple[int, int, int], rng: np.random.Generator) -> np.ndarray:
-    """Normal scores that form a Latin hypercube along the second axis."""
-    strata = rng.permuted(np.broadcast_to(np.arange(shape[1])[:, None], shape), axis=1)
-    return special.ndtri(((strata + rng.random(shape)) / shape[1]).clip(1e-12, 1 - 1e-12))
+def _stratified(shape: tuple[int, int, int], seed: int) -> np.ndarray:
+    """Normal scores in antithetic pairs, which form a Latin hypercube along the second axis."""
+    rng, half = np.random.default_rng(seed), (shape[0], shape[1] // 2, shape[2])
+    strata = rng.permuted(np.broadcast_to(np.arange(half[1])[:, None], half), axis=1)
+    scores = special.ndtri(((strata + rng.random(half)) / shape[1]).clip(1e-12))
+    scores *= rng.choice([-1.0, 1.0], half)
+    return np.concatenate([scores, -scores], axis=1)

@@ -14,9 +14,10 @@ _MOST_THREADS = 4
 def in_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """The first item is done alone, as it builds the graphs that the others share."""
     items = list(items)
+    cores = min(usable_cores(), _MOST_THREADS)
     quiet = np.errstate(all="ignore")(function)
-    done = list(map(quiet, items[: 1 if len(items) > 2 else None]))
+    done = list(map(quiet, items[: 1 if len(items) > 2 and cores > 1 else None]))
     if len(done) < len(items):
-        with ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS)) as pool:
+        with ThreadPoolExecutor(cores) as pool:
             done += pool.map(quiet, items[1:])
     return done

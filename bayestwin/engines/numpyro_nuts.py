@@ -11,9 +11,9 @@ import xarray as xr
 from bayestwin.density.interface import Density
 from bayestwin.density.languages import Program
 from bayestwin.density.numpyro.adapter import NumPyroDensity, double_precision
+from bayestwin.density.starts import chain_starts
 from bayestwin.engines.base import EngineSettings, Sample, refuse_unknown_options
 from bayestwin.engines.callables import fit_of
-from bayestwin.engines.starts import uniform_starts
 from bayestwin.errors import InputError
 
 TAKES_ANY_MODEL = True
@@ -55,7 +55,7 @@ def _on_function(density: NumPyroDensity, tune: int, options: dict[str, Any]) ->
         with double_precision():
             made = [
                 run(rng.integers(2**62), start, density.replaced)
-                for start in uniform_starts(density, chains, rng)
+                for start in chain_starts(density, chains, rng)
             ]
         U, diverging = (np.array(each) for each in zip(*made, strict=True))
         return fit_of(density.labelled(U), diverging)

@@ -15,6 +15,7 @@ from nutpie.compiled_pyfunc import from_pyfunc
 from bayestwin.density.interface import Density
 from bayestwin.density.languages import Program
 from bayestwin.density.pymc.structure import recordable_names
+from bayestwin.density.starts import chain_starts
 from bayestwin.engines.base import (
     Draws,
     EngineSettings,
@@ -22,7 +23,6 @@ from bayestwin.engines.base import (
     Sample,
     thread_allowance,
 )
-from bayestwin.engines.starts import uniform_starts
 from bayestwin.errors import InputError
 
 TAKES_ANY_MODEL = True
@@ -61,7 +61,7 @@ def calling(density: Density, start: Callable[[int], np.ndarray] | None = None) 
         return float(log_p[0]), np.array(gradient[0], float)
 
     # A refusal must come now, as nutpie would hide it behind an error of its own.
-    starts = np.empty(0) if start else uniform_starts(density, _STARTS, np.random.default_rng(0))
+    starts = np.empty(0) if start else chain_starts(density, _STARTS, np.random.default_rng(0))
     return from_pyfunc(
         density.size,
         lambda: log_density,

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from math import ceil
 
 Progress = Callable[[str], None]
 
@@ -16,3 +17,7 @@ def show_progress(line: str) -> None:
 
 def no_progress(line: str) -> None:
     pass
+
+
+def duration(seconds: float) -> str:
+    return f"{ceil(seconds)} s" if seconds < 120 else f"{round(seconds / 60)} min"

@@ -9,13 +9,13 @@ import numpy as np
 
 from bayestwin.density.interface import Density
 from bayestwin.density.stand_in import with_a_prior
-from bayestwin.derivation import derive
-from bayestwin.errors import InputError, NotDerivable
+from bayestwin.derivation import Precision, derive
+from bayestwin.errors import InputError, NoPosterior, NotDerivable
 from bayestwin.execution.progress import Progress
 from bayestwin.marginal_likelihood import reliability
 from bayestwin.marginal_likelihood.chains import chains_of_fit
 from bayestwin.marginal_likelihood.cross_check import CrossCheck
-from bayestwin.marginal_likelihood.discrete.summed import continuous
+from bayestwin.marginal_likelihood.marginalised import for_smc
 from bayestwin.marginal_likelihood.moves import MOST_WITHOUT_GRADIENT
 from bayestwin.marginal_likelihood.options import EvidenceOptions
 from bayestwin.marginal_likelihood.runs import Estimate
@@ -23,32 +23,37 @@ from bayestwin.marginal_likelihood.short_path.estimation import FromReference
 
 type Estimator = Callable[[Sequence[int], Progress], Estimate]
 
+# The evidence needs no moments, so their aim in sds is a coarse one.
+_SDS = 0.05
+# Beyond these, a run takes hours or gigabytes.
 MAX_FROM_PRIOR, MAX_PARAMETERS = 500, 20_000
 
 
 def estimator_of(density: Density, options: EvidenceOptions, fit: Any = None) -> Estimator:
     """A function of a seed that gives log ∫ p(θ, D) dθ. The caller has checked the constants."""
     given = {"fit": fit, "particles": options.particles, "runs": options.runs, "move": options.move}
-    for_smc = [name for name, value in given.items() if value is not None]
-    if options.method == "derived" and for_smc:
-        raise InputError(f"`{for_smc[0]}` is for SMC, and `method` asks for the derived value")
+    of_smc = [name for name, value in given.items() if value is not None]
+    if options.method == "derived" and of_smc:
+        raise InputError(f"`{of_smc[0]}` is for SMC, and `method` asks for the derived value")
     if not density.size:
         return _without_parameters(density)
-    if options.method == "smc" or for_smc:
+    if options.method == "smc" or of_smc:
         return _smc(density, options, fit)
 
     def derived_if_possible(seed: Sequence[int], progress: Progress) -> Estimate:
-        progress("  Deriving the exact value")
+        nats = min(options.precision or Precision.nats, options.most_se)
         try:
-            twin = derive(density, seed[0])
+            twin = derive(
+                density, seed[0], Precision(nats, _SDS, bool(options.precision)), progress
+            )
         except NotDerivable as reason:
-            if options.method == "derived":
+            if options.method == "derived" or isinstance(reason, NoPosterior):
                 raise
-            progress(f"  None: {reason}")
-            return _smc(density, options, fit)(seed, progress)
+            progress(f"  No twin was found: {reason}. Using SMC.")
+            return _smc(density, options, fit, every_rule=True)(seed, progress)
         reasons = tuple(reliability.of_error(twin.se, options))
         if reasons and options.method == "auto":
-            return _smc(density, options, fit)(seed, progress)
+            return _smc(density, options, fit, every_rule=True)(seed, progress)
         return Estimate(
             log_evidence=twin.log_integral, se=twin.se, method="derived", reasons=reasons
         )
@@ -68,10 +73,10 @@ def starts_from_prior(density: Density) -> bool:
     return from_prior
 
 
-def _smc(model: Density, options: EvidenceOptions, fit: Any) -> Estimator:
+def _smc(model: Density, options: EvidenceOptions, fit: Any, every_rule: bool = False) -> Estimator:
     if fit is not None or options.move:
         model.require_continuous(purpose="SMC with `fit` or `move`")
-    density = continuous(model)
+    density = for_smc(model, every_rule=every_rule)
     if not density.size:
         return _without_parameters(density)
     chains = None if fit is None else chains_of_fit(density, fit)
@@ -79,7 +84,7 @@ def _smc(model: Density, options: EvidenceOptions, fit: Any) -> Estimator:
         return CrossCheck(with_a_prior(density), options, chains)
     if (standardised := model.non_centred()) is model:
         return FromReference(density, options, chains)
-    return FromReference(continuous(standardised), options, chains, as_fitted=density)
+    return FromReference(for_smc(standardised), options, chains, as_fitted=density)
 
 
 def _without_parameters(density: Density) -> Estimator:

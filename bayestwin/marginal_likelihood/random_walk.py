@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from bayestwin.density.interface import Density
+from bayestwin.density.starts import chain_starts
 from bayestwin.marginal_likelihood.chains import Chains
 from bayestwin.marginal_likelihood.moves import default_move
 from bayestwin.marginal_likelihood.moves.interface import Particles
-from bayestwin.marginal_likelihood.short_path.scouts import scattered_starts
 
 _WALKERS_PER_CHAIN, _ACCEPTANCE, _POOLED_MOVES = 2, 0.25, 3
 
@@ -21,7 +21,7 @@ def random_walk(density: Density, chains: int, draws: int, rng: np.random.Genera
     """
     # Independent draws are worth more than a chain's, so fewer of them serve.
     draws = max(draws // 4, 3 * density.size)
-    starts = scattered_starts(density, chains * _WALKERS_PER_CHAIN, rng)
+    starts = chain_starts(density, chains * _WALKERS_PER_CHAIN, rng, from_prior=True)
     with np.errstate(all="ignore"):
         U = _walked(density, starts, -(-draws // _WALKERS_PER_CHAIN), rng)
         # Each half of the rows must hold every walker, since it shapes the other half's proposal.

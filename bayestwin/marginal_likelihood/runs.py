@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from bayestwin.density.interface import Density
-from bayestwin.execution.progress import Progress
+from bayestwin.execution.progress import Progress, duration
 from bayestwin.marginal_likelihood import reliability
 from bayestwin.marginal_likelihood.bridging import worst_pareto_k
 from bayestwin.marginal_likelihood.chain_bridge import ChainBridge
@@ -96,7 +96,7 @@ def repeated(
             needed = _needed(_pooled(runs, schedule)[1], len(runs), schedule, options)
         if len(runs) < needed and (now := monotonic()) > shown + _SECONDS_BETWEEN_LINES:
             seconds, shown = (now - started) * (needed - len(runs)) / (len(runs) - bool(first)), now
-            progress(f"  SMC run {len(runs)} of about {needed}: {_duration(seconds)} left")
+            progress(f"  SMC run {len(runs)} of about {needed}: {duration(seconds)} left")
 
     estimate, se = _pooled(runs, schedule)
     values, errors = _estimates(runs)
@@ -143,7 +143,3 @@ def _needed(se: float, done: int, schedule: Schedule, options: EvidenceOptions) 
         return schedule.least
     wanted = ceil(done * (se / schedule.precision) ** 2)
     return min(max(wanted, schedule.least), schedule.most)
-
-
-def _duration(seconds: float) -> str:
-    return f"{ceil(seconds)} s" if seconds < 120 else f"{round(seconds / 60)} min"

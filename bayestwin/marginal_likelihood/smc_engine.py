@@ -11,7 +11,7 @@ from bayestwin.density.stand_in import with_a_prior
 from bayestwin.engines.base import EngineSettings, Estimate, Runs
 from bayestwin.errors import unknown_name
 from bayestwin.execution.progress import no_progress
-from bayestwin.marginal_likelihood.discrete.summed import dequantised
+from bayestwin.marginal_likelihood.dequantised import dequantised
 from bayestwin.marginal_likelihood.estimation import starts_from_prior
 from bayestwin.marginal_likelihood.label_switching import Ordered
 from bayestwin.marginal_likelihood.short_path.estimation import run_short_path

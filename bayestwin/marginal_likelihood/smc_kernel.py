@@ -10,7 +10,7 @@ from pymc.smc.kernels import SMC_KERNEL
 
 from bayestwin.density.pymc.adapter import PyMCDensity
 from bayestwin.errors import InputError
-from bayestwin.marginal_likelihood.discrete.summed import dequantised
+from bayestwin.marginal_likelihood.dequantised import dequantised
 from bayestwin.marginal_likelihood.moves.interface import Move
 from bayestwin.marginal_likelihood.tempering import check_particles, check_threshold, run_smc
 

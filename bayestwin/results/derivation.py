@@ -7,24 +7,24 @@ from bayestwin.results.fit import ParameterSummary
 from bayestwin.results.records import FORMAT_VERSION
 from bayestwin.results.shown import Shown
 
-type Rule = Literal["gaussian", "independent", "discrete", "quadrature"]
-
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
     """One integral or sum over `variables`, which have `dimensions` free elements.
 
     They fall into `groups` independent parts, each evaluated at `points` points, or at none in a
-    closed form. `starts` is the number of points from which the modes were sought. `description`
-    gives the step in words, and `formula` in LaTeX.
+    closed form. `starts` is the number of points from which the modes were sought. `method` says
+    how in a few words, `description` in a sentence, and `formula` in LaTeX. A rule writes the last
+    two with placeholders such as $variables, which are filled in from the other fields.
     """
 
-    rule: Rule
+    rule: str
     variables: tuple[str, ...]
     dimensions: int
     groups: int = 1
     points: int = 0
     starts: int = 0
+    method: str = ""
     description: str = ""
     formula: str = ""
 
@@ -46,6 +46,10 @@ class DerivationResult(Shown):
     mean_error, cdf_error : float
         The largest standard error of a mean, in posterior sds, and a bound on the error of a
         marginal probability.
+    proved : bool
+        Whether the model's graph proved every step. Otherwise weights correct them.
+    effective_size : float or None
+        That of those weights.
     steps : tuple
         The integrals and sums from the innermost to the outermost, each with its `rule`,
         `variables`, `description` and `formula`.
@@ -76,6 +80,8 @@ class DerivationResult(Shown):
     posterior: dict[str, ParameterSummary]
     mean_error: float
     cdf_error: float
+    proved: bool = True
+    effective_size: float | None = None
     steps: tuple[Step, ...]
     notes: tuple[str, ...] = ()
 

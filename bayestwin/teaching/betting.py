@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from bayestwin import analytic
-from bayestwin.reports.text import listing, with_error
+from bayestwin.reports.text import with_error
 from bayestwin.results.charts import Chart
 from bayestwin.results.lectures import Lesson
 from bayestwin.teaching.marks import mark, panel, table
 from bayestwin.teaching.sampling import Run
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites import case_named
+from bayestwin.words import listing
 
 _ODDS = ((1.4, 3.2), (1.9, 2.5), (1.3, 4.5))
 

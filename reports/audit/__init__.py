@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from bayestwin.reports.audit import sections
 from bayestwin.reports.audit.methods import cited_methods
 from bayestwin.reports.document import Block, Document, Item, Items, Section
-from bayestwin.reports.text import count, listing
 from bayestwin.results.audit import AuditResult, Finding, ModelAudit, SectionName
+from bayestwin.words import count, listing
 
 _TITLES: dict[SectionName, str] = {
     "model": "1. The model",

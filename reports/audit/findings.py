@@ -6,15 +6,7 @@ from math import prod
 
 from bayestwin.reports.audit.checklist import items
 from bayestwin.reports.audit.numbers import supported
-from bayestwin.reports.text import (
-    bayes_factor,
-    bound,
-    count,
-    listing,
-    number,
-    percent_bound,
-    with_error,
-)
+from bayestwin.reports.text import bayes_factor, bound, number, percent_bound, with_error
 from bayestwin.results.audit import (
     NO_PARAMETERS,
     AuditResult,
@@ -26,6 +18,7 @@ from bayestwin.results.audit import (
     SectionName,
 )
 from bayestwin.results.records import Result
+from bayestwin.words import count, listing
 
 # What is said, and whether it is a concern. None is for a section that could not be made.
 type Said = tuple[str, bool | None]

@@ -3,8 +3,8 @@
 from bayestwin.reports import evidence, methods, sources
 from bayestwin.reports.document import Cited
 from bayestwin.reports.sources import Source
-from bayestwin.reports.text import listing
 from bayestwin.results.audit import AuditResult
+from bayestwin.words import listing
 
 
 def cited_methods(result: AuditResult) -> Cited:

@@ -20,10 +20,11 @@ from bayestwin.reports.document import (
     Section,
 )
 from bayestwin.reports.evidence import evidence_blocks
-from bayestwin.reports.text import MISSING, amount, bayes_factor, count, listing, number, with_error
+from bayestwin.reports.text import MISSING, amount, bayes_factor, number, with_error
 from bayestwin.reports.validation import check_blocks
 from bayestwin.results.audit import AuditResult, Curve, ModelAudit, PredictiveCheck, Variable
 from bayestwin.results.charts import TextTable
+from bayestwin.words import count, listing
 
 _MOST_SOURCE_LINES = 150
 _RELATIONS = {"parameter": "∼", "observed": "∼", "deterministic": "=", "potential": "adds"}

@@ -7,10 +7,10 @@ from planted import EXACT
 from scipy import stats
 
 from bayestwin.execution.seeds import derive_seed
+from bayestwin.reference import as_reference
 from bayestwin.validation.calibration.chains import EXACT_CHAINS
 from bayestwin.validation.checks.posterior import PosteriorTest
 from bayestwin.validation.checks.stages import Rule
-from bayestwin.validation.references.protocol import as_reference
 from bayestwin.validation.suites import case_named
 
 

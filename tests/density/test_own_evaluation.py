@@ -16,8 +16,8 @@ from bayestwin.density.pymc.adapter import PyMCDensity
 from bayestwin.density.pymc.graph import array_forms, batching, canonical
 from bayestwin.density.pymc.graph.steps import Steps, simplified
 from bayestwin.density.pymc.inspection import PyMCInspection
-from bayestwin.derivation.structure import terms
-from bayestwin.derivation.structure.terms import Terms
+from bayestwin.density.pymc.proof import terms
+from bayestwin.density.pymc.proof.terms import Terms
 
 T = np.arange(9)
 Y = np.array([0.2, -0.3, 0.1, 2.2, 1.7, 2.1, -1.8, -2.4, -1.9])

@@ -10,7 +10,7 @@ from scipy import stats
 
 from bayestwin.density.pymc.adapter import PyMCDensity
 from bayestwin.density.pymc.graph.steps import Steps
-from bayestwin.derivation.structure.terms import Terms
+from bayestwin.density.pymc.proof.terms import Terms
 
 # Long enough for sums to be shortened.
 N = 36

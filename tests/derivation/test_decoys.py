@@ -9,8 +9,8 @@ from scipy import integrate, stats
 
 import bayestwin as bt
 from bayestwin.density.languages import density_of
+from bayestwin.density.pymc.proof import operations
 from bayestwin.derivation import derive
-from bayestwin.derivation.structure import operations
 
 Y = np.random.default_rng(0).normal(size=20)
 

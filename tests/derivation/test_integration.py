@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from bayestwin.derivation.coordinates import Coordinates
-from bayestwin.derivation.integration.cholesky import Factor, Ordering
-from bayestwin.derivation.integration.warp import Warp
+from bayestwin.derivation.warp import Warp
+from bayestwin.sparse.cholesky import Factor, Ordering
 
 
 @pytest.mark.parametrize(("size", "share"), [(1, 1), (9, 0.3), (60, 0.03), (60, 0.5)])
@@ -30,9 +30,9 @@ def test_sparse_factors_agree_with_dense_ones(size, share):
 def test_coordinates_invert_and_have_their_jacobian():
     rng = np.random.default_rng(0)
     warp = Warp(np.vstack([rng.normal(size=7), rng.uniform(0.1, 0.5, (3, 7))]))
-    coordinates = Coordinates(np.arange(7), (slice(1, 3), slice(3, 6)), warp)
+    coordinates = Coordinates((np.arange(1, 3), np.arange(3, 6)), warp)
     phi = rng.normal(size=(5, 7))
-    np.testing.assert_allclose(coordinates.of_points(coordinates.to_columns(phi)), phi, atol=1e-8)
+    np.testing.assert_allclose(coordinates.inverse(coordinates(phi)), phi, atol=1e-8)
     for row, found in zip(phi, coordinates.log_jacobian(phi), strict=True):
-        up, down = (coordinates.to_columns(row + step * np.eye(7)) for step in (1e-6, -1e-6))
+        up, down = (coordinates(row + step * np.eye(7)) for step in (1e-6, -1e-6))
         assert found == pytest.approx(np.linalg.slogdet((up - down) / 2e-6)[1], abs=1e-6)

@@ -9,8 +9,9 @@ from scipy import special, stats
 
 import bayestwin as bt
 from bayestwin.density.languages import density_of
-from bayestwin.marginal_likelihood.discrete.summed import Summed, continuous, dequantised
+from bayestwin.marginal_likelihood.dequantised import dequantised
 from bayestwin.marginal_likelihood.label_switching import ordered
+from bayestwin.marginal_likelihood.marginalised import Marginalised, for_smc
 from bayestwin.marginal_likelihood.tempering import run_smc
 from bayestwin.validation.suites import case_named
 
@@ -38,12 +39,12 @@ def change_point():
 
 def test_a_change_point_is_summed_out():
     model, expected = change_point()
-    assert isinstance(continuous(density_of(model)), Summed)
+    assert isinstance(for_smc(density_of(model)), Marginalised)
     assert_right(model, expected)
 
 
 def test_the_gradient_of_a_sum():
-    summed, u = continuous(density_of(change_point()[0])), np.array([[1.0, 0.2]])
+    summed, u = for_smc(density_of(change_point()[0])), np.array([[1.0, 0.2]])
     step = 1e-6 * np.eye(2)
     differences = (summed.log_density(u + step) - summed.log_density(u - step)) / 2e-6
     assert summed.log_density_and_gradient(u)[1][0] == pytest.approx(differences, rel=1e-5)
@@ -85,7 +86,7 @@ def test_the_labels_of_a_mixture_are_summed_one_by_one():
         w, mu = pm.Dirichlet("w", np.ones(3)), pm.Normal("mu", 0, 5, shape=3)
         pm.Normal("y", mu[pm.Categorical("z", w, shape=len(y))], 0.5, observed=y)
     U = written.draw_prior(20, np.random.default_rng(0))
-    found = continuous(density_of(model)).log_prior_and_likelihood(U)
+    found = for_smc(density_of(model)).log_prior_and_likelihood(U)
     assert np.array(found) == pytest.approx(np.array(written.log_prior_and_likelihood(U)))
 
 

@@ -8,11 +8,11 @@ from scipy import special, stats
 
 import bayestwin as bt
 from bayestwin.density.interface import Density, Parameter
+from bayestwin.maps.layers import Transport
 from bayestwin.marginal_likelihood.bridging import bridge_along
+from bayestwin.marginal_likelihood.moves.dynamics import Dynamics
 from bayestwin.marginal_likelihood.short_path import modes, reference
 from bayestwin.marginal_likelihood.tempering import run_smc
-from bayestwin.marginal_likelihood.transport.dynamics import Dynamics
-from bayestwin.marginal_likelihood.transport.layers import Transport
 
 
 def estimated(density, **options):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayestwin.marginal_likelihood.transport import layers
-from bayestwin.marginal_likelihood.transport.fitting import fit_transport
+from bayestwin.maps import layers
+from bayestwin.maps.fitting import fit_transport
 
 RNG, SIZE = np.random.default_rng(0), 5
 FEATURES = layers.Features.of(np.array([1, 3]), 12)

@@ -8,8 +8,8 @@ from scipy import stats
 
 import bayestwin as bt
 from bayestwin.density.languages import density_of
+from bayestwin.reference import Declined
 from bayestwin.validation.references import search
-from bayestwin.validation.references.protocol import Declined
 
 
 def by_counting(case, settings):
@@ -41,7 +41,7 @@ def test_validate_takes_the_new_reference_without_being_asked():
 
 def test_a_source_that_declines_makes_way_for_the_next():
     case = judged("q", 5, 2)
-    assert case.reference.startswith("Quadrature")
+    assert case.reference.startswith("Derived")
     assert case.verdict == "pass"
 
 

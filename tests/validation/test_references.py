@@ -72,10 +72,10 @@ def test_a_reference_that_cannot_serve_is_refused(members, cause):
         bt.Reference(**members)
 
 
-def test_quadrature_is_found_for_a_small_model():
+def test_a_twin_is_derived_for_a_small_model():
     case, found = verdicts(twin(), sampler=RIGHT_AND_WRONG, evidence="smc")
     assert found == EXPECTED | {"smc": "pass"}
-    assert case.reference.startswith("Quadrature")
+    assert case.reference.startswith("Derived")
     assert "not show that the model is the one that you meant" in case.scope
     assert {check.blame for check in case.checks if check.verdict == "fail"} == {"engine"}
     evidence = next(check for check in case.checks if check.kind == "evidence")
@@ -102,8 +102,8 @@ def with_two_modes(size, share):
 @pytest.mark.parametrize(
     ("size", "share", "reference"),
     [
-        (2, 0.3, "Quadrature"),
-        (2, 0.005, "Quadrature"),
+        (2, 0.3, "Derived"),
+        (2, 0.005, "Derived"),
         (7, 0.01, "Derived"),
         (7, 0.3, "Unrelated"),
         (7, 0.01, "Unrelated"),
@@ -128,7 +128,7 @@ def test_unrelated_engines_judge_each_other_and_a_planted_fault(monkeypatch):
     model = bt.models.LinearRegression().build(X, y)
     case, found = verdicts(model, sampler=["nutpie", *narrow], evidence="smc")
     assert found == {"nutpie": "pass", "narrow": "fail", "smc": "pass"}
-    assert any("Quadrature declined" in note for note in case.notes)
+    assert any("Derivation declined" in note for note in case.notes)
     evidence = next(check for check in case.checks if check.kind == "evidence")
     assert evidence.verdict == "pass"
     assert evidence.reference == pytest.approx(exact.log_evidence, abs=0.02)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import signal, special
 
+from bayestwin.reference import Reference
 from bayestwin.validation.references.columns import columns_of
-from bayestwin.validation.references.protocol import Reference
 
 _BINS = 16
 

@@ -15,6 +15,7 @@ from bayestwin.errors import InputError
 from bayestwin.execution.seeds import derive_seed
 from bayestwin.execution.state import quietly
 from bayestwin.execution.workers import once
+from bayestwin.reference import Reference, as_reference
 from bayestwin.results.records import Check
 from bayestwin.results.verdict import Verdict
 from bayestwin.validation.calibration.chains import EXACT_CHAINS
@@ -31,7 +32,6 @@ from bayestwin.validation.checks.stages import (
 )
 from bayestwin.validation.fit import Fit
 from bayestwin.validation.references.distribution import Distribution
-from bayestwin.validation.references.protocol import Reference, as_reference
 from bayestwin.validation.settings import Settings
 
 Fault = tuple[str, float]

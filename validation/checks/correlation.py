@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special, stats
 
+from bayestwin.reference import Reference
 from bayestwin.validation.checks.statistics import Statistic
 from bayestwin.validation.references.columns import columns_of
-from bayestwin.validation.references.protocol import Reference
 
 _DRAWS, _MOST_PARAMETERS = 4000, 300
 # A covariance of scores that a small error in the marginals does not explain.

@@ -15,6 +15,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from bayestwin.reference import Part, Reference
 from bayestwin.results.records import Check, CheckKind, ParameterResult
 from bayestwin.results.verdict import Verdict
 from bayestwin.validation.checks import wording
@@ -35,7 +36,6 @@ from bayestwin.validation.checks.statistics import (
     run_precision,
 )
 from bayestwin.validation.checks.supplied import with_own_errors
-from bayestwin.validation.references.protocol import Part, Reference
 
 # The share of a stage's level that goes to the test for an absurd draw. For supplied draws, as
 # much again goes to the test for a stretch without any.

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bayestwin.analytic.quadrature.tables import JointScores
+from bayestwin.integration.joint_scores import JointScores
 from bayestwin.results.records import ParameterResult
 from bayestwin.validation.checks import coverage, plot_data, rounding
 from bayestwin.validation.checks.draws_test import BETTER_REFERENCE, DrawsTest, Variables

@@ -8,9 +8,9 @@ import xarray as xr
 from bayestwin.density.fits import values_of
 from bayestwin.density.interface import Density
 from bayestwin.errors import InputError
+from bayestwin.reference import Reference
 from bayestwin.validation.checks.coverage import place
 from bayestwin.validation.references.columns import columns_of
-from bayestwin.validation.references.protocol import Reference
 
 # Wide enough for draws that were written with four digits.
 _RELATIVE = 1e-3

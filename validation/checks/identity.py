@@ -11,11 +11,11 @@ from scipy import special
 
 from bayestwin.density.matching import to_matrix, to_values
 from bayestwin.errors import InputError
+from bayestwin.reference import Reference
 from bayestwin.results.records import Blame, Check
 from bayestwin.results.verdict import Verdict
 from bayestwin.validation.model_density import MappedDensity
 from bayestwin.validation.references.distribution import Distribution
-from bayestwin.validation.references.protocol import Reference
 
 _POINTS = 48
 # Half of the points are thrown this many times as far from the centre, into the tails.

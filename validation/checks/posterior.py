@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from bayestwin.density.matching import to_values
+from bayestwin.reference import Part, Scores
 from bayestwin.results.records import ParameterResult
 from bayestwin.validation.checks import coverage, plot_data, rounding
 from bayestwin.validation.checks.draws_test import (
@@ -29,7 +30,6 @@ from bayestwin.validation.references.distribution import (
     LARGEST_SCORE,
     Distribution,
 )
-from bayestwin.validation.references.protocol import Part, Scores
 
 # Joint scores are computed on this many numbers at a time, and beyond it held in single precision.
 _BLOCK = 2**23

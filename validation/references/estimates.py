@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayestwin.analytic.quadrature.tables import Tabulated
+from bayestwin.integration.tables import Tabulated
 from bayestwin.validation.checks.diagnostics import check_diagnostics
 from bayestwin.validation.references.distribution import Distribution
 from bayestwin.validation.settings import Settings

@@ -13,9 +13,9 @@ import xarray as xr
 from bayestwin.analytic import Posterior
 from bayestwin.density.matching import by_variable
 from bayestwin.errors import InputError
+from bayestwin.reference import Reference, as_reference
 from bayestwin.validation.case import Case
 from bayestwin.validation.references.estimates import Summary
-from bayestwin.validation.references.protocol import Reference, as_reference
 
 _NAMED = 6
 

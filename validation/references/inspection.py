@@ -2,8 +2,8 @@
 
 from bayestwin.density.interface import Density
 from bayestwin.errors import InputError
+from bayestwin.reference import Declined
 from bayestwin.validation.references.own_density import OwnDensity
-from bayestwin.validation.references.protocol import Declined
 
 
 def density_for(density: Density) -> OwnDensity:

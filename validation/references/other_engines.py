@@ -12,12 +12,12 @@ import numpy as np
 from bayestwin.engines import EVIDENCE_ENGINES
 from bayestwin.engines.base import Engine, EngineSettings
 from bayestwin.marginal_likelihood.pooling import pooled
+from bayestwin.reference import Declined, Part, Reference
 from bayestwin.validation.case import Case, built
 from bayestwin.validation.references.columns import columns_of
 from bayestwin.validation.references.estimates import Draws
 from bayestwin.validation.references.inspection import density_for
 from bayestwin.validation.references.own_density import OwnDensity, constants_of, dims_of
-from bayestwin.validation.references.protocol import Declined, Part, Reference
 from bayestwin.validation.settings import Settings
 
 # Independent runs at each stage.

@@ -1,6 +1,6 @@
 """What a pass against a reference shows, for the report."""
 
-from bayestwin.validation.references.protocol import Reference
+from bayestwin.reference import Reference
 
 _ON = "on these data and at these settings"
 _WHOLE = f"A pass shows that model and reference agree and that the engines reproduce them, {_ON}."

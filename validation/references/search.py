@@ -5,16 +5,14 @@ from dataclasses import replace
 
 from bayestwin.density.languages import density_of
 from bayestwin.errors import describe_error
+from bayestwin.reference import Declined, Reference
 from bayestwin.validation.case import Case, built
 from bayestwin.validation.references.derived import by_derivation
 from bayestwin.validation.references.other_engines import by_other_engines
-from bayestwin.validation.references.protocol import Declined, Reference
-from bayestwin.validation.references.quadrature import by_quadrature
 from bayestwin.validation.settings import Settings
 
 # Strongest first. A source is given the case with its model built, and may raise `Declined`.
 SOURCES: dict[str, Callable[[Case, Settings], Reference]] = {
-    "Quadrature": by_quadrature,
     "Derivation": by_derivation,
     "Unrelated engines": by_other_engines,
 }

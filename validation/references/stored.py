@@ -18,9 +18,9 @@ from bayestwin.data.trees import is_tree
 from bayestwin.density.matching import parameters_of, to_matrix
 from bayestwin.engines.callables import as_fit, divergences_of
 from bayestwin.errors import InputError
+from bayestwin.reference import Reference
 from bayestwin.validation.checks.rounding import last_place
 from bayestwin.validation.references.estimates import Draws, Summary
-from bayestwin.validation.references.protocol import Reference
 
 _DRAWS_SCOPE = (
     "The reference is stored draws. A pass shows that the engines agree with them, within the "

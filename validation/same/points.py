@@ -9,7 +9,7 @@ from bayestwin.density.stand_in import with_a_prior
 from bayestwin.engines.base import EngineSettings
 from bayestwin.engines.nutpie_nuts import calling, sampler_of
 from bayestwin.errors import InputError, describe_error
-from bayestwin.marginal_likelihood.discrete.summed import dequantised
+from bayestwin.marginal_likelihood.dequantised import dequantised
 from bayestwin.marginal_likelihood.tempering import run_smc
 from bayestwin.validation.same.gaps import comes_back
 from bayestwin.validation.same.pairing import columns_by_name

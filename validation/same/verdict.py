@@ -10,7 +10,7 @@ from itertools import islice
 import numpy as np
 
 from bayestwin.density.interface import Density
-from bayestwin.engines.starts import uniform_starts
+from bayestwin.density.starts import chain_starts
 from bayestwin.errors import InputError
 from bayestwin.results.sameness import Sameness
 from bayestwin.validation.same.derived import differing_quantities
@@ -44,7 +44,7 @@ def relation_of(a: Density, b: Density, mapping: Mapping[str, str], seed: int) -
         bulk = np.where(
             pairing.source.discrete_columns,
             pairing.source.initial_point(),
-            uniform_starts(pairing.source, _BULK_POINTS, rng),
+            chain_starts(pairing.source, _BULK_POINTS, rng),
         )
         note = (
             f"{pairing.source_name} could not be sampled ({reason}), so points near its initial "

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import integrate, special, stats
 
+from bayestwin.reference import Reference
 from bayestwin.validation.case import Case
-from bayestwin.validation.references.protocol import Reference
 
 if TYPE_CHECKING:
     import pymc as pm

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from math import prod
@@ -32,7 +32,7 @@ from bayestwin.density.pymc.lkj import sampled_wrongly, with_right_lkj
 from bayestwin.density.pymc.non_centring import non_centred
 from bayestwin.density.pymc.predictions import discrete_predictions, without
 from bayestwin.density.pymc.prior import Prior
-from bayestwin.density.pymc.rewriting import copy_of
+from bayestwin.density.pymc.rewriting import copy_of, keep_only
 from bayestwin.density.pymc.simulation import Simulator
 from bayestwin.density.pymc.structure import (
     described,
@@ -42,6 +42,7 @@ from bayestwin.density.pymc.structure import (
     why_no_density,
 )
 from bayestwin.density.pymc.transforms import is_circular
+from bayestwin.density.structure import Structure
 from bayestwin.errors import InputError, describe_error
 
 # How far from the initial point, in each coordinate, our values are compared with PyTensor's.
@@ -117,6 +118,39 @@ class PyMCDensity(Density):
 
     def without_predictions(self) -> PyMCDensity:
         return PyMCDensity(without(self.model, self.predictions)) if self.predictions else self
+
+    def with_predictions(self, values: Values, rng: np.random.Generator) -> Values:
+        count = len(next(iter(values.values())))
+        for each in self.prior.variables:
+            if each.name not in values:
+                values = values | {each.name: each.draw(count, values, rng)[0]}
+        return values
+
+    def structure(self) -> Structure:
+        return self._structure
+
+    @cached_property
+    def _structure(self) -> Structure:
+        from bayestwin.density.pymc.proof.proved import GraphStructure
+
+        for variable in self.prior.variables:
+            if variable.why_no_density:
+                raise InputError(variable.why_no_density)
+        return GraphStructure(self)
+
+    def prior_of(self, names: Collection[str]) -> Density:
+        model = copy_of(self.model)
+        keep_only(model, [each.name for each in self.prior.above(names)])
+        return PyMCDensity(model)
+
+    def draw_starts(
+        self, n: int, rng: np.random.Generator, names: Collection[str] | None = None
+    ) -> np.ndarray:
+        U = self.initial_point() + rng.standard_t(3, (n, self.size)) * ~self.discrete_columns
+        variables = self.prior.above(self.columns_of if names is None else names)
+        for name, u in self.prior.draws_where_possible(variables, n, rng):
+            U[:, self.columns_of[name]] = np.where(np.isfinite(u), u, U[:, self.columns_of[name]])
+        return U
 
     def why_singular(self) -> str | None:
         if names := [rv.name for rv in self._given.free_RVs if rv.name not in self.columns_of]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from math import log, sqrt
@@ -46,6 +47,27 @@ class Prior:
             U, allowed, _ = self._unrestricted(min(int(missing / share), 100_000), rng)
             kept.append(U[allowed.all(axis=1)])
         return np.concatenate(kept)[:n]
+
+    def above(self, names: Collection[str]) -> list[PriorVariable]:
+        """These variables and their ancestors, each after its parents."""
+        needed = set(names)
+        for variable in reversed(self.variables):
+            needed.update(variable.parents if variable.name in needed else ())
+        return [variable for variable in self.variables if variable.name in needed]
+
+    def draws_where_possible(
+        self, variables: list[PriorVariable], n: int, rng: np.random.Generator
+    ) -> Iterator[tuple[str, np.ndarray]]:
+        """Unconstrained draws (n, column) of each. A flat prior and its children have none."""
+        values: Values = {}
+        for variable in variables:
+            if values.keys() >= set(variable.parents):
+                with suppress(ValueError):
+                    x, u, _ = variable.draw(n, values, rng)
+                    is_finite = np.isfinite(u := u.reshape(n, -1)).all(axis=1)
+                    x[~is_finite] = x[is_finite.argmax()]
+                    values[variable.name] = x
+                    yield variable.name, u
 
     def _unrestricted(
         self, n: int, rng: np.random.Generator, only: list[PriorVariable] | None = None

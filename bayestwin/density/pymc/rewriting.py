@@ -45,6 +45,14 @@ def remove(model: pm.Model, names: list[str]) -> None:
         _forget(model, each)
 
 
+def keep_only(model: pm.Model, names: list[str]) -> None:
+    """Leave the prior of these free variables, which must include all their ancestors."""
+    for each in (*model.observed_RVs, *model.potentials, *model.deterministics):
+        _forget(model, each)
+    model.observed_RVs, model.potentials, model.deterministics = treelist(), treelist(), treelist()
+    remove(model, [rv.name for rv in model.free_RVs if rv.name not in names])
+
+
 def _forget(model: pm.Model, variable: Graph) -> None:
     del model.named_vars[variable.name]
     model.named_vars_to_dims.pop(variable.name, None)

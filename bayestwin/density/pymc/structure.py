@@ -176,9 +176,15 @@ def has_custom_logp(model: pm.Model, rv: Graph) -> bool:
         if isinstance(op, CustomSymbolicDistRV):
             if not op.inline_logprob:
                 return True
-        elif isinstance(op, CustomDistRV) or not is_from_pymc(op):
+        elif isinstance(op, CustomDistRV) or not (is_from_pymc(op) or is_markov_chain(op)):
             return True
     return False
+
+
+def is_markov_chain(op: Any) -> bool:
+    """That of pymc-extras, by name as it may not be installed. It checks its own probabilities."""
+    kind = type(op)
+    return kind.__name__ == "DiscreteMarkovChainRV" and kind.__module__.startswith("pymc_extras.")
 
 
 def dropping_constants(model: pm.Model, rv: Graph) -> str | None:

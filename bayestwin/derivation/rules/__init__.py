@@ -1,1 +1,9 @@
-"""The rules that integrate a block of variables out, one in each file."""
+"""The rules that the planner may use. Each is one file, and one entry here."""
+
+from bayestwin.derivation.rules.chain import Chain
+from bayestwin.derivation.rules.discrete import Discrete
+from bayestwin.derivation.rules.gaussian import Gaussian
+from bayestwin.derivation.rules.independent import Independent
+from bayestwin.derivation.rules.rule import Rule
+
+RULES: list[type[Rule]] = [Gaussian, Independent, Discrete, Chain]

@@ -2,147 +2,192 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
-from pymc.distributions.truncated import TruncatedRV
-from pytensor.graph import Constant, ancestors
-from pytensor.tensor.random.type import RandomType
 from scipy import special
 
-from bayestwin.density.pymc.graph.steps import Steps, replaced, simplified
-from bayestwin.derivation.integration.grids import States, positions_of, uniforms_of
-from bayestwin.derivation.rules.independent import GroupDensity, by_group, by_row, tensor_grid
-from bayestwin.derivation.structure.terms import Terms
+from bayestwin.density.interface import Capability
+from bayestwin.density.structure import Sums, groups_of
+from bayestwin.derivation.grids import cell_of
+from bayestwin.derivation.remainder import Remainder
+from bayestwin.derivation.rules.groups import Together, by_group, by_row, grouped, why_not_grouped
+from bayestwin.derivation.rules.rule import Names, Rule
 from bayestwin.errors import NotDerivable
-from bayestwin.results.derivation import Rule
+from bayestwin.results.derivation import Step
 
-MOST_STATES = 4096
+# Each joint value costs one evaluation of the density, at each of some thousand points.
+MOST_STATES, _MOST_GROUP_STATES = 4096, 256
 
 
-@dataclass(frozen=True)
-class Ranges:
-    """The least and the greatest value of each column of the point that is discrete."""
+class Discrete(Rule):
+    """Small groups that are independent given the rest, such as labels, or else one group of all.
 
-    low: np.ndarray
-    high: np.ndarray
+    That one group is summed over the base's own density, so it can follow any other rule.
+    """
+
+    name = "discrete"
+
+    def __init__(self, base: Remainder, variables: Names) -> None:
+        super().__init__(base, variables)
+        self._is_joint = set(variables) != set(_in_small_groups(base))
+        structure = base.structure()
+        arrays = [self.removed[None]] if self._is_joint else groups_of(structure, self.removed)
+        self._states = [_States(each, *structure.ranges(each.ravel())) for each in arrays]
+        self.evaluations = sum(len(each.values) for each in self._states)
 
     @classmethod
-    def of(cls, model: pm.Model, terms: Terms, names: tuple[str, ...]) -> Ranges:
-        low, high = np.zeros((2, len(terms.example)))
-        ranges = cls(low, high)
-        for name in names:
-            shape, columns = terms.shape_of(terms.reported[name]), terms.columns[name]
-            ends = ranges._widest(model, terms, name)
-            low[columns], high[columns] = (np.broadcast_to(end, shape).ravel() for end in ends)
-        return ranges
+    def matches(cls, base: Remainder) -> Iterator[Names]:
+        if base.discrete and (names := _in_small_groups(base)):
+            yield names
+        elif base.discrete:
+            with suppress(NotDerivable):
+                if _count_states(base, base.columns_of(base.discrete)[None]) <= MOST_STATES:
+                    yield base.discrete
 
-    def _widest(self, model: pm.Model, terms: Terms, name: str) -> tuple[np.ndarray, np.ndarray]:
-        """The ends may depend on earlier discrete scalars, as a second change point's do."""
-        ends = pt.stack(pt.broadcast_arrays(*map(pt.as_tensor, _ends(model[name]))))
-        above = set(ancestors([ends], blockers=model.free_RVs))
-        parents = [rv for rv in model.free_RVs if rv in above and rv.type == pt.lscalar]
-        inputs, columns = (
-            [rv.type() for rv in parents],
-            terms.columns_of([rv.name for rv in parents]),
-        )
-        ends = replaced(ends, dict(zip(parents, inputs, strict=True)))
-        (ends,) = simplified([ends], "ShapeOpt", "canonicalize")
-        is_random = any(isinstance(each.type, RandomType) for each in ancestors([ends]))
-        if is_random or self.counts(columns).prod() > MOST_STATES:
-            raise NotDerivable(f"the range of the discrete {name} depends on other parameters")
-        at = Steps(inputs, [ends])
-        low, high = np.stack([at(*state)[0] for state in self.states(columns).astype(int)], axis=1)
-        return low.min(axis=0), high.max(axis=0)
-
-    def counts(self, columns: np.ndarray) -> np.ndarray:
-        return (self.high - self.low)[columns] + 1
-
-    def states(self, columns: np.ndarray) -> np.ndarray:
-        """Every combination of the columns' values, as (state, column)."""
-        counts = self.counts(columns).astype(int)
+    @classmethod
+    def obstacle(cls, base: Remainder, name: str) -> str | None:
+        if name not in base.discrete:
+            return None
+        base.structure().ranges(base.columns_of(base.discrete))
         return (
-            self.low[columns] + np.indices(counts.tolist()).reshape(len(columns), counts.prod()).T
+            f"the discrete variables have more than {MOST_STATES:,} joint values, and "
+            + why_not_grouped(base, name)
         )
 
+    def given(self, points: np.ndarray) -> Together:
+        parts = [
+            _DiscreteConditional(states, self._heights(states, sums, points))
+            for states, sums in zip(self._states, self._sums, strict=True)
+        ]
+        return Together(parts, [each.groups for each in self._states])
 
-def _ends(rv: Any) -> list[Any]:
-    op = rv.owner.op
-    if isinstance(op, TruncatedRV) and _are_finite(bounds := rv.owner.inputs[-2:]):
-        return [bound.astype("int64") for bound in bounds]
-    has_parameters = hasattr(op, "dist_params") and not isinstance(op, TruncatedRV)
-    parameters = op.dist_params(rv.owner) if has_parameters else []
-    ends: list[Any]
-    if isinstance(op, pm.Bernoulli):
-        ends = [0, 1]
-    elif isinstance(op, pm.Categorical):
-        ends = [0, parameters[0].shape[-1] - 1]
-    elif isinstance(op, pm.DiscreteUniform):
-        ends = parameters
-    elif isinstance(op, pm.Binomial | pm.BetaBinomial):
-        ends = [0, parameters[0]]
-    elif isinstance(op, pm.HyperGeometric):
-        ends = [0, parameters[2]]
-    else:
-        kind = type(op).__name__.removesuffix("RV")
-        raise NotDerivable(
-            f"{rv.name} is discrete, and its {kind} prior is not known to have finitely many values"
+    def step(self) -> Step:
+        groups = sum(len(each.groups) for each in self._states)
+        in_groups = (
+            "Given the rest, the elements of $variables fall into $groups. Each was summed over "
+            "its $points values.",
+            r"$before = \prod_j g_j(x_j$rest), \quad $after = \prod_j \sum_{x_j} g_j(x_j$rest)",
         )
-    return ends
+        joint = (
+            "The density was summed over the $points values of $variables.",
+            r"$after = \sum_x $before",
+        )
+        description, formula = joint if self._is_joint else in_groups
+        return Step(
+            rule=self.name,
+            variables=self.variables,
+            dimensions=len(self.removed),
+            groups=groups,
+            points=max(len(each.values) for each in self._states),
+            method="by enumeration",
+            description=description,
+            formula=formula,
+        )
+
+    @property
+    def work(self) -> float:
+        return self.evaluations * self.base.work if self._is_joint else self.rough_work
+
+    @property
+    def rough_work(self) -> float:
+        return self.evaluations * self.base.rough_work if self._is_joint else super().rough_work
+
+    def why_not(self, capability: Capability) -> str | None:
+        if capability == "gradient" and not self._is_joint:
+            return "a sum over groups of discrete variables has no gradient"
+        return super().why_not(capability)
+
+    def gradient_at(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean of the states' gradients, by their probabilities."""
+        log_p, gradient = self._in_every_state(self.base.gradient_at, points)
+        masses = special.softmax(log_p, axis=1)
+        return special.logsumexp(log_p, 1), np.einsum("ik,ikj->ij", masses, np.nan_to_num(gradient))
+
+    def _heights(self, states: _States, sums: Sums | None, points: np.ndarray) -> np.ndarray:
+        """(row, state, group). A state that is lost to rounding makes its whole row unknown."""
+        if sums is None:
+            heights, rounding = self._in_every_state(self.base.at, points)
+            return np.where(rounding < 0.1, heights, np.nan)[..., None]
+        x = states.values.reshape(len(states.values), -1)[:, np.argsort(states.groups, axis=None)]
+        return sums(points, np.broadcast_to(x, (len(points), *x.shape)))
+
+    def _in_every_state(
+        self, function: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]], points: np.ndarray
+    ) -> list[np.ndarray]:
+        values, parts = self._states[0].values[:, 0], []
+        for pairs in self.base.batches(len(points) * len(values)):
+            rows, states = np.divmod(pairs, len(values))
+            parts.append(function(self.completed(points[rows], values[states, None])))
+        joined = map(np.concatenate, zip(*parts, strict=True))
+        return [each.reshape(len(points), len(values), *each.shape[1:]) for each in joined]
+
+    @cached_property
+    def _sums(self) -> list[Sums | None]:
+        sums = self.base.structure().sums
+        return [None if self._is_joint else sums(each.groups) for each in self._states]
 
 
-def _are_finite(bounds: list[Any]) -> bool:
-    return all(isinstance(each, Constant) and np.isfinite(each.data).all() for each in bounds)
+def _in_small_groups(base: Remainder) -> list[str]:
+    def is_small(groups: np.ndarray) -> bool:
+        most = MOST_STATES if groups.shape[1] == 1 else _MOST_GROUP_STATES
+        return _count_states(base, groups) <= most
+
+    return grouped(base, base.by_size(base.discrete), is_small)
 
 
-class DiscreteBlock:
-    """Small groups of discrete variables that are independent given the rest, such as labels."""
+def _count_states(base: Remainder, groups: np.ndarray) -> float:
+    low, high = base.structure().ranges(groups.ravel())
+    return float((high - low + 1).reshape(groups.shape).max(axis=0).prod())
 
-    rule: Rule = "discrete"
 
-    def __init__(self, terms: Terms, groups: np.ndarray, ranges: Ranges) -> None:
-        self.density, self.columns = GroupDensity(terms, groups), groups.ravel()
-        self.low, self.axis = ranges.low[groups], States(int(ranges.counts(groups).max()))
-        offsets = tensor_grid(np.arange(self.axis.size), groups.shape[1])
-        wanted = self.low + offsets[:, None]
+class _States:
+    """The `values` (state, group, member) of groups. A short range repeats its last value."""
+
+    def __init__(self, groups: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+        self.groups, self.low = groups, low
+        self.counts = (high - low + 1).reshape(groups.shape).max(axis=0).astype(int)
+        offsets = np.indices(self.counts.tolist()).reshape(groups.shape[1], -1).T
+        wanted = low.reshape(groups.shape) + offsets[:, None]
         # A value beyond a variable's range could be an index out of bounds.
-        self.states = np.minimum(wanted, ranges.high[groups])
-        self.exists = (wanted == self.states).all(axis=-1)
-        self.groups, self.nodes = len(groups), len(offsets)
-        self.work = len(offsets) * self.density.work
-
-    def given(self, points: np.ndarray) -> DiscreteConditional:
-        return DiscreteConditional(self, points)
+        self.values = np.minimum(wanted, high.reshape(groups.shape))
+        self.exists = (wanted == self.values).all(axis=-1)
 
 
-class DiscreteConditional:
-    """The probability of each state of each group."""
+class _DiscreteConditional:
+    """The probability of each state of each group. A group's first column holds its one score."""
 
-    def __init__(self, block: DiscreteBlock, points: np.ndarray) -> None:
-        self._block, self._points, groups = block, points, block.density.groups
-        states = np.broadcast_to(block.states, (len(points), *block.states.shape))
-        heights = np.where(block.exists, block.density(points, states), -np.inf)
-        likeliest = block.states[heights.argmax(axis=1), np.arange(len(groups))]
-        self.centre = likeliest.reshape(len(points), -1)
-        heights -= heights.max(axis=1, keepdims=True)
+    def __init__(self, states: _States, heights: np.ndarray) -> None:
+        self._states, self._groups = states, states.groups
+        heights = np.where(states.exists, heights, -np.inf)
+        likeliest = states.values[heights.argmax(axis=1), np.arange(len(self._groups))]
+        self.centre = likeliest.reshape(len(heights), -1)
+        self.rounding = np.where(np.isnan(heights).any(axis=(1, 2)), np.inf, 0.0)
+        heights = heights - heights.max(axis=1, keepdims=True)
+        self._heights = heights.swapaxes(1, 2).reshape(-1, len(states.values))
         self.log_volume = np.log(np.exp(heights).sum(axis=1)).sum(axis=1)
-        self.rounding = np.zeros(len(points))
-        self._table = heights.swapaxes(1, 2).reshape(-1, *(block.axis.size,) * groups.shape[1])
 
     def from_scores(self, scores: np.ndarray) -> np.ndarray:
-        block, groups = self._block, self._block.density.groups
-        uniforms = by_group(special.ndtr(scores).clip(1e-9, 1 - 1e-9), groups)
-        positions = positions_of(block.axis, self._table, uniforms)
-        return block.low.ravel() + by_row(block.axis.state_at(positions), groups)
+        return self.probes(scores)[0]
 
     def to_scores(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        block, groups = self._block, self._block.density.groups
-        positions = by_group(x - block.low.ravel() + rng.uniform(-0.5, 0.5, x.shape), groups)
-        uniforms = uniforms_of(block.axis, self._table, positions)
-        return by_row(special.ndtri(uniforms.clip(1e-16, 1 - 1e-16)), groups)
+        offsets = by_group(x - self._states.low, self._groups).astype(int)
+        state = np.ravel_multi_index(np.moveaxis(offsets, -1, 0), self._states.counts, "clip")
+        low, high = (np.take_along_axis(self._cdf, state + end, axis=1) for end in (0, 1))
+        scores = np.full(offsets.shape, np.nan)
+        scores[..., 0] = special.ndtri(rng.uniform(low, high).clip(1e-16, 1 - 1e-16))
+        return by_row(scores, self._groups)
 
-    def log_ratio(self, x: np.ndarray) -> np.ndarray:
-        return self._block.density.log_ratio(self._points, x, self.centre)
+    def probes(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        uniforms = special.ndtr(by_group(scores, self._groups)[..., 0]).clip(1e-9, 1 - 1e-9)
+        state, group = cell_of(self._cdf, uniforms), np.arange(len(uniforms)) % len(self._groups)
+        heights = np.take_along_axis(self._heights, state, axis=1)[..., None]
+        x = by_row(self._states.values[state, group[:, None]], self._groups)
+        return x, by_row(heights, self._groups).sum(axis=-1)
+
+    @cached_property
+    def _cdf(self) -> np.ndarray:
+        below = np.pad(np.exp(self._heights).cumsum(axis=1), ((0, 0), (1, 0)))
+        return np.nan_to_num(below / below[:, -1:])

@@ -1,7 +1,7 @@
 """The Markov moves of tempering, one in each file."""
 
 from bayestwin.density.interface import Density
-from bayestwin.marginal_likelihood.discrete.dequantised import Dequantised
+from bayestwin.marginal_likelihood.dequantised import Dequantised
 from bayestwin.marginal_likelihood.moves.crank_nicolson import CrankNicolson
 from bayestwin.marginal_likelihood.moves.hamiltonian import Hamiltonian
 from bayestwin.marginal_likelihood.moves.interface import Move, Particles

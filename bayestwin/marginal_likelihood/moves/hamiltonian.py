@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayestwin.density.interface import Density
-from bayestwin.marginal_likelihood.moves.interface import Moved, Particles
-from bayestwin.marginal_likelihood.transport.dynamics import (
+from bayestwin.maps.fitting import fit_transport
+from bayestwin.maps.layers import Transport
+from bayestwin.marginal_likelihood.moves.dynamics import (
     REFINEMENTS,
     Dynamics,
     States,
@@ -16,8 +17,7 @@ from bayestwin.marginal_likelihood.transport.dynamics import (
     tempered,
     tuned,
 )
-from bayestwin.marginal_likelihood.transport.fitting import fit_transport
-from bayestwin.marginal_likelihood.transport.layers import Transport
+from bayestwin.marginal_likelihood.moves.interface import Moved, Particles
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bayestwin.density.interface import Density
-from bayestwin.marginal_likelihood.discrete.dequantised import Dequantised
+from bayestwin.marginal_likelihood.dequantised import Dequantised
 from bayestwin.marginal_likelihood.moves.crank_nicolson import CrankNicolson
 from bayestwin.marginal_likelihood.moves.interface import Move, Moved, Particles
 

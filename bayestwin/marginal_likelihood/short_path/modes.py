@@ -8,16 +8,17 @@ from functools import partial
 import numpy as np
 
 from bayestwin.density.interface import Density
+from bayestwin.density.starts import chain_starts
 from bayestwin.execution.progress import Progress
 from bayestwin.marginal_likelihood.label_switching import Ordered, ordered
+from bayestwin.marginal_likelihood.moves.dynamics import Dynamics
 from bayestwin.marginal_likelihood.short_path.reference import (
     MOST_CHEAP,
     Reference,
     ShortPath,
     grow_reference,
 )
-from bayestwin.marginal_likelihood.short_path.scouts import Scouts, scattered_starts, start_scouts
-from bayestwin.marginal_likelihood.transport.dynamics import Dynamics
+from bayestwin.marginal_likelihood.short_path.scouts import Scouts, start_scouts
 from bayestwin.results.evidence import Reason
 
 _MOST_REFERENCES, _COPIES = 12, 128
@@ -75,7 +76,7 @@ def surveyed(
     density: Density, rng: np.random.Generator, progress: Progress, also: np.ndarray | None = None
 ) -> Survey:
     """The modes that chains find from scattered starts, and `also` from these points."""
-    starts = scattered_starts(density, count_scouts(density), rng)
+    starts = chain_starts(density, count_scouts(density), rng, from_prior=True)
     progress(f"  {len(starts)} chains from scattered starts")
     with np.errstate(all="ignore"):
         scouts = start_scouts(density, starts if also is None else np.vstack([starts, also]), rng)

@@ -9,10 +9,10 @@ from math import sqrt
 import numpy as np
 
 from bayestwin.density.interface import Density, Parameter
+from bayestwin.maps.fitting import MOST_DENSE, fit_transport
+from bayestwin.maps.layers import Rescale, Transport, log_standard_normal
+from bayestwin.marginal_likelihood.moves.dynamics import Dynamics, States, tuned
 from bayestwin.marginal_likelihood.short_path.scouts import Scouts
-from bayestwin.marginal_likelihood.transport.dynamics import Dynamics, States, tuned
-from bayestwin.marginal_likelihood.transport.fitting import MOST_DENSE, fit_transport
-from bayestwin.marginal_likelihood.transport.layers import Rescale, Transport, log_standard_normal
 
 _CHAINS, _MOST_ROUNDS, _BURN_IN = 128, 24, 2
 _MOST_SLIGHT_ROUNDS = 6

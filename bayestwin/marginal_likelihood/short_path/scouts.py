@@ -7,15 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayestwin.density.interface import Density
-from bayestwin.errors import InputError
-from bayestwin.marginal_likelihood.transport.dynamics import Dynamics, States, tempered
-from bayestwin.marginal_likelihood.transport.layers import Rescale, Transport, log_standard_normal
+from bayestwin.maps.layers import Rescale, Transport, log_standard_normal
+from bayestwin.marginal_likelihood.moves.dynamics import Dynamics, States, tempered
 
 _ITERATIONS, _ANNEALED, _STEPS, _MEMORY = 100, 75, 8, 0.85
 # With steps this short against the transport's scale, the dynamics are the plain leapfrog.
 _SIZE = 0.01
-# Each start is the most probable of so many draws, which spares the chains a vague prior's tails.
-_CANDIDATES, _MOST_BATCHES = 2, 200
 
 
 @dataclass(frozen=True)
@@ -30,26 +27,6 @@ class Scouts:
 
     def __getitem__(self, rows: np.ndarray) -> Scouts:
         return Scouts(self.U[rows], self.steps[rows])
-
-
-def scattered_starts(density: Density, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Draws of the prior. Without those, points within 2 of the initial one, as Stan takes."""
-    found = np.empty((0, density.size))
-    for _ in range(_MOST_BATCHES):
-        n = _CANDIDATES * count
-        if density.has("prior draws"):
-            U = density.draw_prior(n, rng)
-        else:
-            U = density.initial_point() + rng.uniform(-2, 2, (n, density.size))
-        log_p = density.log_density(U).reshape(count, _CANDIDATES)
-        best = log_p.argmax(axis=1) + _CANDIDATES * np.arange(count)
-        found = np.vstack([found, U[best[np.isfinite(log_p.max(axis=1))]]])
-        if len(found) >= count:
-            return found[:count]
-    raise InputError(
-        f"the data are possible at only {len(found)} of {_MOST_BATCHES * n:,} starting points; "
-        "check the observed values, and narrow the prior to what they allow"
-    )
 
 
 def start_scouts(density: Density, U: np.ndarray, rng: np.random.Generator) -> Scouts:

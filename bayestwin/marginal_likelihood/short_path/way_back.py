@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayestwin.maps.layers import Transport
 from bayestwin.marginal_likelihood import reliability
 from bayestwin.marginal_likelihood.bridging import Bridge, added, bridge_along
 from bayestwin.marginal_likelihood.chain_bridge import ChainBridge
+from bayestwin.marginal_likelihood.moves.dynamics import REFINEMENTS, Dynamics, tuned
 from bayestwin.marginal_likelihood.short_path.modes import Mode, Survey
 from bayestwin.marginal_likelihood.short_path.reference import ShortPath
-from bayestwin.marginal_likelihood.transport.dynamics import REFINEMENTS, Dynamics, tuned
-from bayestwin.marginal_likelihood.transport.layers import Transport
 
 _CHAINS, _BURN_IN, _DRAWS, _MOST_DRAWS = 32, 12, 128, 2048
 _OVERSAMPLING, _BLOCK = 4, 2048

@@ -76,7 +76,6 @@ REFERENCES = {
     "conditional scores": lambda folder: bt.Reference(conditional_scores=b_given_a),
     "stored draws": stored_draws,
     "stored summaries": summaries,
-    "quadrature": from_source("Quadrature"),
     "derivation": from_source("Derivation"),
     "unrelated engines": from_source("Unrelated engines"),
 }

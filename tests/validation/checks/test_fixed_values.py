@@ -50,7 +50,7 @@ def test_a_deterministic_is_judged_under_quadrature():
         a = pm.Normal("a")
         pm.Deterministic("odds", pm.math.exp(a))
         pm.Normal("y", a, observed=0.0)
-    exact, a = reference("Quadrature", model), noise() / 2**0.5
+    exact, a = reference("Derivation", model), noise() / 2**0.5
     assert posterior(exact, a=a.round(3), odds=np.exp(a).round(3)).verdict == "pass"
     assert posterior(exact, a=a).verdict == "pass"
     found = posterior(exact, a=a, odds=np.exp(-a))

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import bayestwin as bt
-from bayestwin.analytic.quadrature.tables import Tabulated
+from bayestwin.integration.tables import Tabulated
 
 EXACT = {"normal": stats.norm(), "skewed": stats.gamma(2), "heavy": stats.t(3)}
 

@@ -1,1 +1,0 @@
-"""The numerical work: factorisations, modes, quadrature and marginals."""

@@ -1,0 +1,119 @@
+"""The search for the modes of what the rules left, and the layout of nodes about them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayestwin.density.starts import scattered
+from bayestwin.derivation.coordinates import Coordinates
+from bayestwin.derivation.meter import Meter
+from bayestwin.derivation.remainder import Remainder
+from bayestwin.derivation.rules.rule import rules_of
+from bayestwin.derivation.scores import column_names
+from bayestwin.derivation.slices import scan_slices
+from bayestwin.derivation.warp import Warp
+from bayestwin.errors import NoPosterior, QuadratureError
+from bayestwin.integration.layout import GOOD_EFFICIENCY, Layout
+from bayestwin.integration.nodes import LogDensity, Nodes
+from bayestwin.integration.rays import Rays
+from bayestwin.integration.search import ARRIVALS, Search
+
+# The work that each part of a search may take as a matter of course, which is about 0.2 s, and the
+# work that it may take where the density shows signs of more modes.
+USUAL_WORK, _LONG_WORK = 1e8, 2e10
+# Bounds on the starts that are evaluated, on the climbs, and on the points of one slice.
+_STARTS, _USUAL_CLIMBS, _MOST_CLIMBS, _SLICE_POINTS = (96, 2048), (ARRIVALS, 64), (48, 2048), 2**17
+# A climb takes about ten iterations. Bounds on the nodes of a round that fits the layout.
+_ITERATIONS, _ROUND_POINTS = 10, (256, 2048)
+
+
+class Outer:
+    """The `layout` covers the density of φ, whose `coordinates` give the remainder's own points.
+
+    `rounds` holds the nodes on which it was fitted.
+    """
+
+    def __init__(self, remainder: Remainder, rng: np.random.Generator, meter: Meter) -> None:
+        self.remainder, self.coordinates, self._meter = remainder, Coordinates.of(remainder), meter
+        self.search = self._searched(rng)
+        self.layout = Layout.about(self.search.summits())
+        self.rounds: list[Nodes] = []
+
+    def density(self, phi: np.ndarray) -> np.ndarray:
+        return self.in_coordinates(self.remainder.where_known, self.remainder.work)(phi)
+
+    def in_coordinates(self, density: LogDensity, work: float) -> LogDensity:
+        """A density of the remainder's own points, as one of φ."""
+        counted = self._meter.counted(density, work)
+        return lambda phi: counted(self.coordinates(phi)) + self.coordinates.log_jacobian(phi)
+
+    def survey(self, density: LogDensity, work: float, rng: np.random.Generator) -> None:
+        """Move the layout until it covers this density of φ, whose evaluation takes this work."""
+        self._meter.now("Fitting the nodes to the posterior")
+        self._points = max(
+            int(np.clip(USUAL_WORK / work, *_ROUND_POINTS)), 32 * self.remainder.size
+        )
+        self.layout, self.rounds = self.layout.adapted(density, self._points, rng, least=1)
+
+    def fit(self, density: LogDensity, rng: np.random.Generator) -> None:
+        """Fit the layout to the last round, in warped coordinates if that helps."""
+        pilot, plain = self.rounds[-1], self.coordinates
+        if self.search.modes == 1 and (warp := Warp.fit(pilot.weighted)):
+            self.coordinates = replace(plain, warp=warp)
+            start = Layout.of_moments(pilot.weighted.at(warp.inverse(pilot.rows)))
+            layout, rounds = start.adapted(density, self._points, rng, least=1)
+            # Along a thin ridge, a warp of each coordinate alone makes matters worse.
+            is_good = rounds[-1].efficiency > GOOD_EFFICIENCY * pilot.efficiency
+            if is_good and len(layout.fit) <= len(self.layout.fit):
+                self.layout, self.rounds = layout, rounds
+                return
+        self.coordinates, start = plain, self.layout.refitted(pilot, rng)
+        self.layout, self.rounds = start.adapted(density, self._points, rng, least=1)
+
+    def draws(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Points of the whole model with φ drawn from the last round."""
+        pilot = self.rounds[-1].weighted
+        return self.remainder.filled(
+            self.coordinates(rng.choice(pilot.rows, count, p=pilot.weights))
+        )
+
+    def _searched(self, rng: np.random.Generator) -> Search:
+        remainder, size = self.remainder, self.remainder.size
+        self._meter.now("Searching for modes")
+        count = int(np.clip(USUAL_WORK / remainder.work, *_STARTS))
+        starts = scattered(remainder.whole, count, rng, remainder.names)[:, remainder.columns]
+        starts = self.coordinates.inverse(starts)
+        try:
+            search = Search(self.density, starts)
+        except QuadratureError as error:
+            raise QuadratureError(
+                f"the integral is zero, infinite or lost to rounding at all {count:,} starting "
+                "points. Check that the data identify each parameter that has a flat prior"
+            ) from error
+        for rule in rules_of(remainder):
+            rule.start_near(remainder.filled(self.coordinates(search.best[0][None]))[0])
+        names = np.array(column_names(remainder.whole))[remainder.columns].tolist()
+        if not remainder.has("constants"):
+            centre, root = search.best
+            given_the_others = 1 / np.linalg.norm(np.linalg.inv(root), axis=0)
+            axes = np.linalg.svd(root)
+            directions = np.r_[np.diag(given_the_others), (axes.U * axes.S).T]
+            refuse_improper(Rays.of(self.density, centre, directions), names)
+        most_points = int(min(_LONG_WORK / remainder.work, _SLICE_POINTS))
+        rough = scan_slices(self.density, search, starts, most_points, names)
+        climb_work = remainder.work * _ITERATIONS * (size + 1) * (size + 2) / 2
+        least = int(np.clip(USUAL_WORK / climb_work, *_USUAL_CLIMBS))
+        search.exhaust(least, int(np.clip(_LONG_WORK / climb_work, *_MOST_CLIMBS)), rough)
+        return search
+
+
+def refuse_improper(rays: Rays, names: list[str]) -> None:
+    if (direction := rays.endless()) is not None:
+        largest = np.flatnonzero(np.abs(direction) > np.abs(direction).max() / 3)[:4]
+        ways = (f"{names[at]} {'grows' if direction[at] > 0 else 'falls'}" for at in largest)
+        raise NoPosterior(
+            f"the posterior is improper: its density does not fall off as {' and '.join(ways)}, so "
+            "it has no finite integral. Give a proper prior"
+        )

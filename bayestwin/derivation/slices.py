@@ -1,0 +1,109 @@
+"""The density along each axis through the best mode, which shows modes that no climb reaches.
+
+A slice with many local maxima, as along a period, is scanned until it is resolved.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import special
+
+from bayestwin.errors import NotDerivable
+from bayestwin.integration.nodes import LogDensity
+from bayestwin.integration.search import Search
+
+# A smooth slice changes between convex and concave a few times, and noise at 73% of its points. So
+# a stretch is rough if that happens at more than a quarter of them.
+_FIRST_POINTS, _ROUGH = 32, 0.25
+# A smaller bend, in nats or as a share of the fall from the mode, may be a numerical error.
+_LEAST_BEND, _RELATIVE_BEND = 0.05, 1e-6
+# A rough slice is cut into stretches of equal prior mass. The outermost two have no end, so they
+# and one more may stay unresolved.
+_STRETCHES, _STRETCH_POINTS, _MOST_UNRESOLVED = 64, 16, 3
+# A scan can miss 15% of a peak's rise, so each peak that rises within twice that of the highest
+# gets a climb, within these bounds. A better mode is sliced anew, up to so many times.
+_HIGH, _PEAKS, _MOST_PASSES = 0.7, (6, 128), 3
+
+
+def scan_slices(
+    density: LogDensity, search: Search, starts: np.ndarray, most_points: int, names: list[str]
+) -> list[int]:
+    """Add the peaks of the slices to the search. The axes along which the density is rough."""
+    low, middle, high = np.quantile(starts, [0.25, 0.5, 0.75], axis=0)
+    rough: set[int] = set()
+    for _ in range(_MOST_PASSES):
+        centre, root = search.best
+        slices = [
+            _Slice(density, centre, axis, middle[axis], high[axis] - low[axis])
+            for axis in range(len(centre))
+        ]
+        for each in slices:
+            if each.is_rough and rough != {each.axis}:
+                each.resolve(most_points, names[each.axis])
+                rough.add(each.axis)
+        if peaks := [peak for each in slices for peak in each.peaks(root)]:
+            search.climb_from(*map(np.array, zip(*peaks, strict=True)))
+        if np.array_equal(search.best[0], centre):
+            break
+    return sorted(rough)
+
+
+class _Slice:
+    """The `heights` at the places `x`, which are quantiles of a normal as wide as the starts."""
+
+    def __init__(
+        self, density: LogDensity, centre: np.ndarray, axis: int, middle: float, spread: float
+    ) -> None:
+        self._density, self._centre, self.axis = density, centre, axis
+        self._middle, self._spread = middle, spread
+        self.x, self.heights = self._at((np.arange(_FIRST_POINTS) + 0.5) / _FIRST_POINTS)
+        self.is_rough = bool(_roughness(self.x, self.heights) > _ROUGH)
+
+    def resolve(self, most_points: int, name: str) -> None:
+        stretches, points = np.arange(_STRETCHES), _STRETCH_POINTS
+        while len(stretches) > _MOST_UNRESOLVED:
+            if len(self.x) + len(stretches) * points > most_points:
+                raise NotDerivable(
+                    f"its density has many local maxima along {name}, as with a period, and "
+                    f"{len(self.x):,} points leave them unresolved on "
+                    f"{len(stretches) / _STRETCHES:.0%} of its prior range; narrow that prior"
+                )
+            x, heights = self._at(
+                (stretches[:, None] + (np.arange(points) + 0.5) / points) / _STRETCHES
+            )
+            self.x, self.heights = np.append(self.x, x), np.append(self.heights, heights)
+            stretches, points = stretches[_roughness(x, heights) > _ROUGH], 3 * points
+        self.x, first = np.unique(self.x, return_index=True)
+        self.heights = self.heights[first]
+
+    def peaks(self, root: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The point and the scale of the highest local maxima, but for the centre's own."""
+        x, heights = self.x, np.fmax(self.heights, -np.inf)
+        at = 1 + np.flatnonzero(heights[1:-1] > np.maximum(heights[:-2], heights[2:]) + _LEAST_BEND)
+        at = at[(self._centre[self.axis] < x[at - 1]) | (x[at + 1] < self._centre[self.axis])]
+        found = []
+        at = at[np.argsort(-heights[at])]
+        rises = heights[at] - np.median(heights)
+        count = np.clip((rises > _HIGH * rises.max(initial=0)).sum(), *_PEAKS)
+        for peak in at[:count]:
+            point, scales = self._centre.copy(), np.linalg.norm(root, axis=1)
+            point[self.axis] = x[peak]
+            scales[self.axis] = min(scales[self.axis], (x[peak + 1] - x[peak - 1]) / 4)
+            found.append((point, np.diag(scales)[None]))
+        return found
+
+    def _at(self, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        x = self._middle + self._spread * special.ndtri(levels)
+        points = np.tile(self._centre, (x.size + 1, 1))
+        points[1:, self.axis] = x.ravel()
+        found = self._density(points)
+        return x, (found[1:] - found[0]).reshape(x.shape)
+
+
+def _roughness(x: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """The share of the points, along the last axis, at which the curvature changes its sign."""
+    bends = np.diff(np.diff(heights) / np.diff(x)) * np.diff(x)[..., 1:]
+    signs = np.sign(bends) * (
+        np.abs(bends) > _LEAST_BEND + _RELATIVE_BEND * np.abs(heights[..., 2:])
+    )
+    return (signs[..., 1:] * signs[..., :-1] < 0).mean(axis=-1)

@@ -1,1 +1,0 @@
-"""A model with discrete parameters as a density of continuous ones, with the same evidence."""

@@ -1,0 +1,1 @@
+"""Sparse matrices that share one pattern: their colouring, products and Cholesky factors."""
