@@ -24,6 +24,7 @@ from bayestwin.maps.layers import (
     Warp,
     log_standard_normal,
 )
+from bayestwin.maps.pairs import fit_pairs
 
 # A full matrix needs this many points for each column, and costs too much beyond so many columns.
 POINTS_PER_COLUMN, MOST_DENSE = 3, 1500
@@ -84,6 +85,9 @@ def fit_transport(U: np.ndarray, gradients: np.ndarray, *, quick: bool = False) 
         no_pivots = np.empty(0, int)
         linear = _whitened(start, no_pivots)
         best = linear if quick else linear.or_better(_warped(linear, no_pivots))
+        if not quick and _is_dense(start) and (pairs := fit_pairs(start.x, start.g)):
+            bent = _whitened(start.then(pairs), no_pivots)
+            best = best.or_better(bent.or_better(_warped(bent, no_pivots)))
         if len(pivots := _pivots(start.x, linear)):
             if quick:
                 given = _with_pivots_fitted(next(_conditioned(start, pivots, 0)), pivots)
@@ -296,7 +300,22 @@ def _conditional(fit: _Fit, features: Features, location: np.ndarray | None = No
 
 def _warped(fit: _Fit, pivots: np.ndarray) -> _Fit:
     """Skew makes a whitening noisy, so a second one follows once the skew is gone."""
-    warp = _warp(fit.x)
+    warps = _warp(fit.x), _through(_quantiles_by_gradients(fit.x, fit.g))
+    return min((_with_warp(fit, warp, pivots) for warp in warps), key=lambda each: each.misfit)
+
+
+def _quantiles_by_gradients(z: np.ndarray, g: np.ndarray) -> np.ndarray:
+    """Those of each column, from points that need not follow the density.
+
+    If x = z + Σ aₖHₖ(z) for Hermite polynomials Hₖ, then z + g = Σ (k + 1)aₖHₖ(z) to first order.
+    """
+    H = np.polynomial.hermite_e.hermevander(z.clip(-4, 4).T, 3)
+    found = np.linalg.solve(H.mT @ H + np.eye(4), H.mT @ (z + g).clip(-10, 10).T[..., None])
+    coefficients = (found[..., 0] / np.arange(1, 5)).clip(-0.2, 0.2)
+    return _NODES[:, None] + np.polynomial.hermite_e.hermevander(_NODES, 3) @ coefficients.T
+
+
+def _with_warp(fit: _Fit, warp: Warp, pivots: np.ndarray) -> _Fit:
     warp.shift[pivots], warp.power[pivots] = 0, 1
     warp.right[pivots] = warp.left[pivots] = 0.5
     warped = fit.then(warp)
@@ -336,14 +355,17 @@ def _by_likelihood(x: np.ndarray) -> Transport:
 
 
 def _warp(x: np.ndarray) -> Warp:
+    return _through(np.sort(x, axis=0)[(special.ndtr(_NODES) * len(x)).astype(int)])
+
+
+def _through(quantiles: np.ndarray) -> Warp:
     """Least squares through each column's quantiles, with the power chosen from a grid."""
-    quantiles = np.sort(x, axis=0)[(special.ndtr(_NODES) * len(x)).astype(int)]
     weights = np.exp(-(_NODES**2) / 6)[:, None]
     rising = np.exp(np.outer(_POWERS, np.arcsinh(_NODES)))
     designs = np.stack([np.ones_like(rising), rising, -1 / rising], axis=-1) * weights
     fits = np.linalg.pinv(designs) @ (quantiles * weights)
     errors = np.square(designs @ fits - quantiles * weights).sum(axis=1)
     best = np.where((fits[:, 1:] > 0).all(axis=1), errors, np.inf).argmin(axis=0)
-    shift, right, left = fits[best, :, np.arange(x.shape[1])].T
+    shift, right, left = fits[best, :, np.arange(len(best))].T
     least = 0.01 * (np.abs(right) + np.abs(left)) + 1e-12
     return Warp(shift.copy(), np.maximum(right, least), np.maximum(left, least), _POWERS[best])

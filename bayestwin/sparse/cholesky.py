@@ -52,7 +52,8 @@ class _Level:
         self.updated, which = np.unique(self.pairs, return_inverse=True)
         self.into_updated = summing(which, len(self.updated))
         self.into_pivots = summing(self.own, len(self.pivots))
-        self.into_neighbours = summing(self.neighbour, ordering.size)
+        self.neighbours, which = np.unique(self.neighbour, return_inverse=True)
+        self.into_neighbours = summing(which, len(self.neighbours))
 
 
 class Ordering:
@@ -156,14 +157,24 @@ class Factor:
 
     def solve(self, b: np.ndarray) -> np.ndarray:
         """Q⁻¹b, for b of shape (variable, batch)."""
-        y, rest = b.copy(), self._ordering.rest
+        return self.from_scores(self.whitened(b[..., None]))[..., 0]
+
+    def solve_rows(self, b: np.ndarray) -> np.ndarray:
+        """Q⁻¹b for each row of b. A batch of one matrix serves all the rows."""
+        columns = b.T.reshape(b.shape[1], len(self.log_det), -1)
+        return self.from_scores(self.whitened(columns)).reshape(b.T.shape).T
+
+    def whitened(self, gradients: np.ndarray) -> np.ndarray:
+        """L⁻¹·gradients, for an array (variable, batch, draw): a gradient in the scores."""
+        y, rest = gradients.copy(), self._ordering.rest
         for each in self._levels:
             level = each.level
-            y -= level.into_neighbours @ (each.multipliers * y[level.pivots][level.own])
-            y[level.pivots] /= np.sqrt(each.pivots)
+            products = each.multipliers[..., None] * y[level.pivots[level.own]]
+            y[level.neighbours] -= _summed(level.into_neighbours, products)
+            y[level.pivots] /= np.sqrt(each.pivots)[..., None]
         for at, root in enumerate(self._dense):
             y[rest, at] = lapack.dtrtrs(root, y[rest, at], lower=True)[0]
-        return self.from_scores(y[..., None])[..., 0]
+        return y
 
     def from_scores(self, scores: np.ndarray) -> np.ndarray:
         """L⁻ᵀ·scores, for an array (variable, batch, draw). It has the covariance Q⁻¹."""
@@ -204,7 +215,9 @@ class Factor:
 
 
 def _explained(each: _Eliminated, x: np.ndarray) -> np.ndarray:
-    level = each.level
-    products = each.multipliers[..., None] * x[level.neighbour]
-    flat = products.reshape(len(products), x.shape[1] * x.shape[2])
-    return (level.into_pivots @ flat).reshape(-1, *x.shape[1:])
+    return _summed(each.level.into_pivots, each.multipliers[..., None] * x[each.level.neighbour])
+
+
+def _summed(into: sparse.csr_array, products: np.ndarray) -> np.ndarray:
+    flat = products.reshape(len(products), products.shape[1] * products.shape[2])
+    return (into @ flat).reshape(-1, *products.shape[1:])
