@@ -117,7 +117,7 @@ class Reference:
     dims : mapping, optional
         The names of each variable's axes. Draws that have these axes are put in their order.
     density : Density, optional
-        The model, if its Deterministics have no marginals. Each draw's own must be the model's.
+        The model. The Deterministics of each draw must be those that it gives.
     deterministics : tuple of str, optional
         Variables that are functions of the others. Draws that lack them are judged without them.
     blame : str, optional

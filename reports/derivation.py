@@ -9,7 +9,7 @@ from bayestwin.results.derivation import DerivationResult, NoDerivation
 from bayestwin.results.fit import ParameterSummary
 
 _SCOPE = (
-    "The twin is derived from the model's own graph. It shares nothing with a sampler, but it "
+    "The twin is derived from the model's own density. It shares nothing with a sampler, but it "
     "cannot show that the model is the one that you meant."
 )
 
@@ -20,18 +20,16 @@ def document(result: DerivationResult | NoDerivation) -> Document:
             "`bayestwin evidence` can still estimate its evidence, and `bayestwin validate` judges "
             "it by the strongest reference that is left."
         )
-        headline = f"The model has no exact twin: {result.reason}."
-        return Document("Exact twin", headline, [advice], "inconclusive")
+        headline = f"The model has no twin: {result.reason}."
+        return Document("Twin", headline, [advice], "inconclusive")
     precision = (
         f"Each mean has a numerical standard error of at most {bound(result.mean_error)} posterior "
         f"sds, and each probability is good to {bound(result.cdf_error)}."
     )
-    methods = (
-        "The posterior was derived from the model's graph with bayestwin, without Markov chains."
-    )
+    methods = "The posterior was derived from the model's structure with bayestwin, and no MCMC."
     sentences = [methods, *(step.description for step in result.steps)]
     return Document(
-        "Exact twin",
+        "Weighted twin" if result.is_weighted else "Exact twin",
         _headline(result),
         [
             Section("Derivation", derivation_blocks(result)),
@@ -55,20 +53,23 @@ def derivation_blocks(result: DerivationResult) -> list[Block]:
     blocks: list[Block] = []
     for at, step in enumerate(result.steps, 1):
         blocks += [f"{at}. {step.description}", Equations([step.formula])]
-    if any(step.rule == "gaussian" or step.groups > 1 for step in result.steps):
+    if not result.is_weighted and len(result.steps) > 1:
         blocks.append(
-            "The derived conditional density agreed with the model's own, both in the bulk and 64 "
-            "times as far out as a draw."
+            "The derived conditional density agreed with the model's own, both in the bulk and far "
+            "out."
         )
     return [*blocks, Note(_SCOPE)]
 
 
 def _headline(result: DerivationResult) -> str:
     start = f"{result.name}: " * bool(result.name) + f"n = {result.n:,}, "
+    size = result.effective_size
+    weights = f" The draws are weighted, with an effective size of {size:,.0f}." if size else ""
     if result.log_evidence is None:
-        return start + "an exact posterior and no evidence."
+        return f"{start}a posterior and no evidence.{weights}"
     # Digits beyond the sixth are of no use in a Bayes factor.
-    return start + f"log evidence = {with_error(result.log_evidence, max(result.se or 0, 1e-5))}."
+    evidence = with_error(result.log_evidence, max(result.se or 0, 1e-5))
+    return f"{start}log evidence = {evidence}.{weights}"
 
 
 def _scalars_first(result: DerivationResult) -> dict[str, ParameterSummary]:

@@ -55,7 +55,7 @@ def cited_methods(result: EvidenceResult) -> Cited:
         sentences.append(
             (
                 f"The log evidence{_of(derived, result)} was derived with bayestwin from the "
-                "structure of the model, by exact integration and quadrature.",
+                "structure of the model, by exact integrals, quadrature or weighted draws.",
                 [],
             )
         )

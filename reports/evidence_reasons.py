@@ -27,6 +27,11 @@ _SENTENCES: dict[ReasonCode, str] = {
         "chains from scattered starts ended where no other did. Order any components that can swap "
         "labels, and fix any signs that can flip."
     ),
+    "missed_mode": (
+        "The posterior has a mode that no particle reached. It differs most in {name}, and its log "
+        "density is {rise:+.1f} from the highest that they found."
+    ),
+    "rough_density": "SMC may have missed a mode, as {cause}.",
     "particles_not_settled": (
         "In {unsettled} of {runs} SMC runs the final particles do not follow the posterior. "
         f"{_MORE}, or reparameterise the model."

@@ -153,7 +153,7 @@ class CasePlan:
             math=tuple(reference.math) if reference else (),
             reference=reference.description if reference else NO_REFERENCE,
             scope=scope_of(reference),
-            exact=bool(reference and reference.marginals),
+            exact=bool(reference and reference.marginals and not reference.effective_size),
             notes=tuple(notes),
         )
 

@@ -96,6 +96,6 @@ def derive(
     found = derivation_of(density, seed, Precision.of(precision), show)
     if precision and not found.se <= precision:
         raise NotDerivable(
-            f"its standard error stays at {found.se:.1g} nats, and `precision` asks for {precision:g}"
+            f"its error stays at {found.se:.1g} nats, and `precision` asks for {precision:g}"
         )
     return twin_of(found, var_names, name=name, prob=prob, progress=show)

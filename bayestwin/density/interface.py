@@ -242,6 +242,10 @@ class Density(ABC):
         U = self.draw_prior(n, rng) if self.has("prior draws") else wide
         return np.where(np.isfinite(U), U, wide)
 
+    def other_starts(self) -> np.ndarray:
+        """Points near modes that the model's form suggests, and that a search may not find."""
+        return np.empty((0, self.size))
+
     def structure(self) -> Structure | None:
         """What can be proved of its dependence and its quadratic parts, as from a graph."""
         return None

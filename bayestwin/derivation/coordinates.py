@@ -17,7 +17,7 @@ from bayestwin.derivation.warp import Warp
 
 @dataclass(frozen=True, eq=False)
 class Coordinates:
-    """Each of `rows` is a part of φ that ends in a diagonal entry. The fitted `warp` comes first."""
+    """Each of `rows` is a part of φ that ends in a diagonal entry. The `warp` comes first."""
 
     rows: tuple[np.ndarray, ...]
     warp: Warp

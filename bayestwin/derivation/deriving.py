@@ -2,36 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import xarray as xr
 
 from bayestwin.density.interface import Density, Parameter
+from bayestwin.density.probing import MOST_PROBED, ProbedStructure
 from bayestwin.density.structure import Structure
 from bayestwin.derivation import planner
 from bayestwin.derivation.declining import declining
-from bayestwin.derivation.guard import Guarded, guarded, points_to_guard
-from bayestwin.derivation.marginals import tabulated
+from bayestwin.derivation.guard import Guarded
+from bayestwin.derivation.marginals import of_draws, tabulated
 from bayestwin.derivation.meter import Meter
-from bayestwin.derivation.outer import Outer
-from bayestwin.derivation.quadrature import NothingLeft, Quadrature
+from bayestwin.derivation.preparing import Prepared, prepared
 from bayestwin.derivation.remainder import Remainder
-from bayestwin.derivation.rules.rule import completed, rules_of
+from bayestwin.derivation.rules.rule import MissedModes, completed, rules_of
 from bayestwin.derivation.solution import Precision, Solution
 from bayestwin.errors import NoPosterior, NotDerivable
 from bayestwin.execution.progress import Progress, no_progress
 from bayestwin.integration.marginals import MarginalTable
 from bayestwin.results.derivation import Step
 
-# A plan of more work would take half an hour. After a failure, another may take about a minute.
-_MOST_WORK, _MOST_WORK_AGAIN, _MOST_PLANS = 2e12, 1e11, 3
+# A plan of more work would take half an hour. After a failure, another may take a quarter of that.
+_MOST_WORK, _MOST_WORK_AGAIN, _MOST_PLANS = 4e12, 1e12, 4
 # Discrete predictions stay in the model, with marginals, if they cost at most so many times more.
 _PREDICTIONS_COST = 5.0
-# In nats. Rounding and the groups' grids may add this much, however fine the aim.
-_MOST_RULES_ERROR = 0.005
+# A proved plan stands if it leaves so few dimensions, or if probes would add over 2% to its cost.
+_FEW_DIMENSIONS, _PROBES_COST = 6, 250
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,8 +80,15 @@ class Derivation:
     ) -> dict[str, MarginalTable]:
         """Of every element of these parameters and Deterministics, by the element's name."""
         rng = np.random.default_rng([self.seed, 2])
+        own = [
+            each for each in variables if each in (*self.density.parameters, *self.density.derived)
+        ]
         with declining():
-            found = tabulated(self.solution, variables, self.precision, rng, Meter(progress))
+            found = tabulated(self.solution, own, self.precision, rng, Meter(progress))
+            if predictions := [each.name for each in variables if each not in own]:
+                found |= of_draws(
+                    self.solution, partial(self._values, predictions), predictions, rng
+                )
         return {
             name: table
             for variable in variables
@@ -88,15 +96,27 @@ class Derivation:
         }
 
     def sample(self, draws: int, *, chains: int = 4, seed: int | None = None) -> xr.DataTree:
-        """Independent draws: what is left by rejection, and then each rule's from its conditional."""
-        rng, remainder = np.random.default_rng(seed), self.solution.remainder
+        """Independent draws: what is left by rejection, and the rest from the conditionals."""
+        rng = np.random.default_rng(seed)
         with np.errstate(all="ignore"):
-            points = completed(remainder, self.solution.draw(chains * draws, rng), rng)
-        if self.whole is not self.density:
-            values = self.whole.with_predictions(self.density.constrain(points), rng)
-            points = self.whole.unconstrain(values)
+            points = self._completed(self.solution.draw(chains * draws, rng), rng)
         posterior = self.whole.labelled(points.reshape(chains, draws, -1))
         return xr.DataTree.from_dict({"posterior": posterior})
+
+    def _completed(self, U: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Points of the `whole` model."""
+        points = completed(self.solution.remainder, U, rng)
+        if self.whole is self.density:
+            return points
+        return self.whole.unconstrain(
+            self.whole.with_predictions(self.density.constrain(points), rng)
+        )
+
+    def _values(
+        self, names: list[str], U: np.ndarray, rng: np.random.Generator
+    ) -> list[np.ndarray]:
+        values = self.whole.constrain(self._completed(U, rng))
+        return [values[name].reshape(len(U), -1).astype(float) for name in names]
 
 
 def derive(
@@ -105,28 +125,56 @@ def derive(
     precision: Precision = Precision(),  # noqa: B008 - it is frozen
     progress: Progress = no_progress,
 ) -> Derivation:
-    """By the cheapest plan that succeeds. If none does, the first one's failure is the reason."""
-    meter, failures = Meter(progress), []
+    """By the cheapest plan that succeeds. If none does, the first one's failure is the reason.
+
+    A plan's cost is a guess until it has been prepared, and is then measured.
+    """
+    meter, rng = Meter(progress), np.random.default_rng(seed)
+    failures: list[str] = []
     with declining():
         plans = plans_for(density)
-        for plan in _affordable(plans, failures):
+        waiting: list[Remainder | Prepared] = [*filter(planner.is_complete, plans[:_MOST_PLANS])]
+        while waiting:
+            waiting.remove(next_up := min(waiting, key=_cost_of))
+            plan = next_up.plan if isinstance(next_up, Prepared) else next_up
             try:
+                if (cost := _cost_of(next_up)) > (_MOST_WORK_AGAIN if failures else _MOST_WORK):
+                    raise NotDerivable(
+                        f"it would take about {cost:.0e} operations, and the limit is "
+                        f"{_MOST_WORK:.0e}"
+                    )
                 with declining():
-                    meter.start("Setting up", planner.cost_of(plan))
-                    found = _solved(plan, precision, np.random.default_rng(seed), meter)
-                return Derivation(density, *found, precision, seed)
+                    if isinstance(next_up, Prepared):
+                        return Derivation(
+                            density, next_up.solve(), next_up.guarded, precision, seed
+                        )
+                    waiting.append(prepared(plan, precision, rng, meter))
             except NoPosterior:
                 raise
             except NotDerivable as failure:
                 failures.append(f"{planner.subject_of(plan)}: {failure}")
+                if isinstance(failure, MissedModes):
+                    for each in (*plans, *(rule.base for p in plans for rule in rules_of(p))):
+                        each.missed_modes = [failure.points]
         raise NotDerivable(failures[0] if failures else planner.obstacle_of(plans))
+
+
+def _cost_of(plan: Remainder | Prepared) -> float:
+    """A guess is for the full aims, and weighted draws stop at about a quarter of it."""
+    return 4 * plan.cost if isinstance(plan, Prepared) else planner.cost_of(plan)
 
 
 def plans_for(density: Density) -> list[Remainder]:
     """The cheapest first."""
 
     def of(model: Density) -> list[Remainder]:
-        return planner.plans_of(Remainder(model, model.structure() or Structure(model)))
+        proved = model.structure()
+        plans = planner.plans_of(Remainder(model, proved or Structure(model)))
+        if _is_worth_probing(model, plans[0] if proved else None):
+            with suppress(NotDerivable):
+                probed = planner.plans_of(Remainder(model, ProbedStructure(model)))
+                plans = planner.in_order([*plans, *probed] if proved else probed)
+        return plans
 
     plans = of(smaller := density.without_predictions())
     if smaller is not density:
@@ -137,33 +185,13 @@ def plans_for(density: Density) -> list[Remainder]:
     return plans
 
 
-def _affordable(plans: list[Remainder], failures: list[str]) -> Iterator[Remainder]:
-    for plan in filter(planner.is_complete, plans[:_MOST_PLANS]):
-        if (cost := planner.cost_of(plan)) <= (_MOST_WORK_AGAIN if failures else _MOST_WORK):
-            yield plan
-        else:
-            failures.append(
-                f"{planner.subject_of(plan)}: it would take about {cost:.0e} operations, and the "
-                f"limit is {_MOST_WORK:.0e}"
-            )
-
-
-def _solved(
-    plan: Remainder, precision: Precision, rng: np.random.Generator, meter: Meter
-) -> tuple[Solution, Guarded]:
-    count, outer = points_to_guard(plan), Outer(plan, rng, meter) if plan.size else None
-    if outer:
-        outer.survey(outer.density, plan.work, rng)
-    else:
-        NothingLeft(plan)
-    points = outer.draws(count, rng) if outer else plan.filled(np.empty((count, 0)))
-    meter.now("Checking each step against the model's own density")
-    checked = guarded(plan, points, precision.nats, rng)
-    if not checked.nats <= max(_MOST_RULES_ERROR, precision.nats):
-        raise NotDerivable(
-            f"rounding and the groups' grids leave an error of {checked.nats:.1g} nats. If the "
-            "data are far from zero, centre and scale them"
-        )
-    if outer:
-        outer.fit(outer.density, rng)
-    return Quadrature(outer, precision, rng, meter) if outer else NothingLeft(plan), checked
+def _is_worth_probing(model: Density, best: Remainder | None) -> bool:
+    """Probes may show what a graph cannot prove, as through `scan`."""
+    if best and planner.is_complete(best):
+        is_costly = planner.cost_of(best) > _PROBES_COST * model.size * best.structure().work
+        if not (is_costly and (planner.is_weighted(best) or best.size > _FEW_DIMENSIONS)):
+            return False
+    if model.discrete or not 0 < model.size <= MOST_PROBED or not model.has("gradient"):
+        return False
+    # Probes see only the component of a mixture that is the largest where they stand.
+    return not len(model.other_starts())

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 # Nodes are evenly spaced within this many sds of the mode, and spread out geometrically beyond.
 _EVEN = 3.0
 # With so many, a CDF that is linear in each cell is off by under 5e-4.
 _CELLS_PER_NODE = 8
+# Below so many nodes, BLAS interpolates faster than a sparse product does.
+_MOST_DENSE = 64
 # Lower log masses are raised to this, so that a steep wall cannot bend an interpolation.
 _FLOOR = -60.0
 
@@ -88,12 +90,11 @@ class Axis:
         return cdf
 
     @cached_property
-    def _to_cells(self) -> np.ndarray:
+    def _to_cells(self) -> np.ndarray | sparse.csr_array:
         cells = np.arange((self.size - 1) * _CELLS_PER_NODE)
         nodes, weights = self._cubic((cells + 0.5) / _CELLS_PER_NODE)
-        matrix = np.zeros((self.size, len(cells)))
-        matrix[nodes, cells[:, None]] = weights
-        return matrix
+        matrix = sparse.csr_array((weights.ravel(), (nodes.ravel(), cells.repeat(4))))
+        return matrix.toarray() if self.size < _MOST_DENSE else matrix
 
     def _cubic(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The four nearest nodes, and Lagrange's weights on them."""

@@ -8,19 +8,20 @@ import numpy as np
 from scipy import special
 
 from bayestwin.derivation.remainder import Remainder
-from bayestwin.derivation.rules.rule import Rule, rules_of
+from bayestwin.derivation.rules.rule import Proposal, Rule, rules_of
 from bayestwin.errors import NotDerivable
+from bayestwin.integration.nodes import Weighted
 
 # How far out the identity is tried, as multiples of a draw's distance from the centre.
 _FAR = np.array([4.0, 16.0, 64.0])
 # The points of φ, and the draws at each, for a structure that is proved and for one that is only
 # conjectured. 4,096 draws show a fault in a thousandth of the posterior 98 times in 100.
-_PROVED, _CONJECTURED = (32, 2), (256, 16)
+_PROVED, _CONJECTURED = (64, 2), (256, 16)
 # In nats in the bulk. Further out, rounding grows with the square of the distance. A conjectured
 # conditional is a proposal, and weights that stay within 2% move no mean by over 0.007 sds.
 _MOST_GAP, _MOST_LOG_WEIGHT = 1e-3, 0.02
 # A proved rule's points take at most this work, but there are at least so many.
-_GUARD_WORK, _LEAST_POINTS = 2e8, 8
+_GUARD_WORK, _LEAST_POINTS = 2e8, 12
 
 
 @dataclass(frozen=True)
@@ -37,18 +38,25 @@ class Guarded:
 
 
 def points_to_guard(remainder: Remainder) -> int:
-    if not remainder.structure().proved:
+    if isinstance(remainder, Proposal):
+        return _PROVED[0] // 2
+    if not remainder.structure().proved and rules_of(remainder):
         return _CONJECTURED[0]
-    return int(np.clip(_GUARD_WORK / remainder.work, _LEAST_POINTS, _PROVED[0]))
+    return int(np.clip(_GUARD_WORK / (remainder.work + 1), _LEAST_POINTS, _PROVED[0]))
 
 
 def guarded(
-    remainder: Remainder, points: np.ndarray, nats: float, rng: np.random.Generator
+    remainder: Remainder, draws: Weighted, nats: float, rng: np.random.Generator
 ) -> Guarded:
     """Refine each rule to `nats` at these draws of the remainder, and weigh its conditional."""
     errors, probability, corrections, log_weights = [], 0.0, 0.0, []
+    points = draws.rows
     for rule in reversed(rules_of(remainder)):
-        refined = rule.refine(points[: _PROVED[0]], nats, rng)
+        refined = rule.refine(draws.at(points).only(slice(_PROVED[0])), nats, rng)
+        if isinstance(rule, Proposal):
+            x = [rule.weighted_draws(points[rows], 1, rng)[0] for rows in rule.batches(len(points))]
+            errors, points = [refined.nats], rule.completed(points, np.concatenate(x))
+            continue
         found = [_weighed(rule, points[rows], rng) for rows in rule.batches(len(points))]
         own, rounding, points = map(np.concatenate, zip(*found, strict=True))
         errors += [refined.nats, rounding.mean(), own.std() / np.sqrt(len(own))]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import special
@@ -38,7 +38,8 @@ def tabulated(
     meter: Meter,
 ) -> Tables:
     """Each variable is tabulated at the outermost rule that its value depends on."""
-    remainder, found = solution.remainder, {}
+    remainder = solution.remainder
+    found: Tables = {}
     structure, waiting = remainder.structure(), {each.name: each.size for each in variables}
 
     def determined_by(part: Remainder) -> dict[str, int]:
@@ -71,6 +72,20 @@ def tabulated(
         tables, points = _given(rule, points, own, len(own) < len(waiting), effort, rng, meter)
         found |= tables
     return found
+
+
+def of_draws(
+    solution: Solution,
+    values_at: Callable[[np.ndarray, np.random.Generator], list[np.ndarray]],
+    names: list[str],
+    rng: np.random.Generator,
+) -> Tables:
+    """The tables of variables that can only be drawn, from points of the remainder."""
+    points = solution.smaller(_POINTS[1])
+    count = np.clip(10 * _WORK / solution.remainder.work, _LEAST_VALUES, 2 * _VALUES_EACH)
+    points = points.at(points.rows.repeat(int(count / len(points)) + 1, axis=0))
+    blocks = solution.remainder.batches(len(points), solution.remainder.whole.size)
+    return _of_values(names, [values_at(points.rows[rows], rng) for rows in blocks], points)
 
 
 def _given(
@@ -123,7 +138,7 @@ def _given(
     scores = _stratified((1, 2 * len(points), 1), seeds[0]).ravel()[: len(points)]
     for name, pairs in zip(normal, zip(*moments, strict=True), strict=True):
         by_element = np.concatenate(pairs).transpose(2, 1, 0)
-        tables[name] = [of_normals(*pair, points, scores) for pair in by_element]
+        tables[name] = [of_normals(means, sds, points, scores) for means, sds in by_element]
     return tables, _merged(rule, points, np.concatenate(x), rng) if goes_on else points
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,7 @@ class Meter:
 
     def __init__(self, progress: Progress) -> None:
         self._progress, self._shown = progress, monotonic()
+        self._left = 0.0
         self.start("Reading the model's structure", 0.0)
 
     def start(self, doing: str, work_left: float) -> None:
@@ -35,17 +37,17 @@ class Meter:
         self._doing, self._left = doing, self._left if work_left is None else work_left
         self._show()
 
-    def counted[T](self, function: Callable[[np.ndarray], T], work: float) -> Callable[..., T]:
+    def counted(self, function: Callable[[np.ndarray], Any], work: float) -> Callable[..., Any]:
         """The function of rows, each of which takes this work. It gives an array or a tuple."""
 
-        def in_parts(rows: np.ndarray) -> T:
+        def in_parts(rows: np.ndarray) -> Any:
             found = []
             for part in np.array_split(rows, min(int(len(rows) * work / _PART), len(rows) - 1) + 1):
                 with self.timing(len(part) * work):
                     found.append(function(part))
             if isinstance(found[0], tuple):
-                return tuple(map(np.concatenate, zip(*found, strict=True)))  # type: ignore[return-value]
-            return np.concatenate(found)  # type: ignore[return-value]
+                return tuple(map(np.concatenate, zip(*found, strict=True)))
+            return np.concatenate(found)
 
         return lambda rows: in_parts(rows) if len(rows) else function(rows)
 

@@ -12,21 +12,27 @@ from bayestwin.derivation.meter import Meter
 from bayestwin.derivation.remainder import Remainder
 from bayestwin.derivation.rules.rule import rules_of
 from bayestwin.derivation.scores import column_names
-from bayestwin.derivation.slices import scan_slices
+from bayestwin.derivation.slices import most_points, scan_slices
 from bayestwin.derivation.warp import Warp
 from bayestwin.errors import NoPosterior, QuadratureError
 from bayestwin.integration.layout import GOOD_EFFICIENCY, Layout
-from bayestwin.integration.nodes import LogDensity, Nodes
+from bayestwin.integration.nodes import LogDensity, Nodes, Weighted
 from bayestwin.integration.rays import Rays
 from bayestwin.integration.search import ARRIVALS, Search
 
 # The work that each part of a search may take as a matter of course, which is about 0.2 s, and the
 # work that it may take where the density shows signs of more modes.
 USUAL_WORK, _LONG_WORK = 1e8, 2e10
-# Bounds on the starts that are evaluated, on the climbs, and on the points of one slice.
-_STARTS, _USUAL_CLIMBS, _MOST_CLIMBS, _SLICE_POINTS = (96, 2048), (ARRIVALS, 64), (48, 2048), 2**17
+# Bounds on the starts that are evaluated, and on the climbs.
+_STARTS, _USUAL_CLIMBS, _MOST_CLIMBS = (96, 2048), (ARRIVALS, 64), (48, 2048)
 # A climb takes about ten iterations. Bounds on the nodes of a round that fits the layout.
 _ITERATIONS, _ROUND_POINTS = 10, (256, 2048)
+# A glance takes so many nodes, which is twice the points that a guard draws from them.
+_GLANCE = 64
+# A flattened density falls as the true one does once it is so many nats down, and one a dimension.
+_DEEPEST = 4.0
+# So many draws of the prior hold one from a mode of 0.1% all but once in 3,000 times, in 16 MB.
+_POOL, _POOL_NUMBERS = 2**13, 2**21
 
 
 class Outer:
@@ -42,12 +48,16 @@ class Outer:
         self.rounds: list[Nodes] = []
 
     def density(self, phi: np.ndarray) -> np.ndarray:
-        return self.in_coordinates(self.remainder.where_known, self.remainder.work)(phi)
+        counted = self._meter.counted(self.remainder.where_known, self.remainder.work)
+        return self.in_coordinates(counted)(phi)
 
-    def in_coordinates(self, density: LogDensity, work: float) -> LogDensity:
+    def in_coordinates(self, density: LogDensity) -> LogDensity:
         """A density of the remainder's own points, as one of φ."""
-        counted = self._meter.counted(density, work)
-        return lambda phi: counted(self.coordinates(phi)) + self.coordinates.log_jacobian(phi)
+        return lambda phi: density(self.coordinates(phi)) + self.coordinates.log_jacobian(phi)
+
+    def glance(self, rng: np.random.Generator) -> None:
+        """One small round under the search's own layout, from which to draw some points."""
+        self.rounds = [Nodes.of(self.density, self.layout.mixture, _GLANCE, 1, rng)]
 
     def survey(self, density: LogDensity, work: float, rng: np.random.Generator) -> None:
         """Move the layout until it covers this density of φ, whose evaluation takes this work."""
@@ -72,19 +82,23 @@ class Outer:
         self.coordinates, start = plain, self.layout.refitted(pilot, rng)
         self.layout, self.rounds = start.adapted(density, self._points, rng, least=1)
 
-    def draws(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Points of the whole model with φ drawn from the last round."""
-        pilot = self.rounds[-1].weighted
-        return self.remainder.filled(
-            self.coordinates(rng.choice(pilot.rows, count, p=pilot.weights))
+    def draws(self, count: int, rng: np.random.Generator, power: float = 1.0) -> Weighted:
+        """Weighted points of the model, as φ is drawn from this `power` of the density."""
+        nodes = self.rounds[-1]
+        relative = np.exp(
+            np.fmax(nodes.log_p - np.nanmax(nodes.log_p), -_DEEPEST - self.remainder.size)
         )
+        chances = nodes.weighted.weights * relative ** (power - 1)
+        chosen = rng.choice(len(nodes), count, p=chances / chances.sum())
+        points = self.remainder.filled(self.coordinates(nodes.rows[chosen]))
+        weights = relative[chosen] ** (1 - power)
+        return Weighted(points, weights / weights.sum(), np.zeros(count, int))
 
     def _searched(self, rng: np.random.Generator) -> Search:
         remainder, size = self.remainder, self.remainder.size
         self._meter.now("Searching for modes")
         count = int(np.clip(USUAL_WORK / remainder.work, *_STARTS))
-        starts = scattered(remainder.whole, count, rng, remainder.names)[:, remainder.columns]
-        starts = self.coordinates.inverse(starts)
+        starts = self.coordinates.inverse(_with_extremes(remainder, count, rng))
         try:
             search = Search(self.density, starts)
         except QuadratureError as error:
@@ -101,12 +115,23 @@ class Outer:
             axes = np.linalg.svd(root)
             directions = np.r_[np.diag(given_the_others), (axes.U * axes.S).T]
             refuse_improper(Rays.of(self.density, centre, directions), names)
-        most_points = int(min(_LONG_WORK / remainder.work, _SLICE_POINTS))
-        rough = scan_slices(self.density, search, starts, most_points, names)
+            # Where the density is level, the climb may have ended just short of where it is lost.
+            refuse_improper(Rays.of(self.density, starts[0], np.eye(size)), names)
+        rough = scan_slices(self.density, search, starts, most_points(remainder), names)
+        if len(others := remainder.other_starts()):
+            search.climb_from(self.coordinates.inverse(others))
         climb_work = remainder.work * _ITERATIONS * (size + 1) * (size + 2) / 2
         least = int(np.clip(USUAL_WORK / climb_work, *_USUAL_CLIMBS))
         search.exhaust(least, int(np.clip(_LONG_WORK / climb_work, *_MOST_CLIMBS)), rough)
         return search
+
+
+def _with_extremes(remainder: Remainder, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Scattered starts, and the outermost of many draws, which show a rare mode of the prior."""
+    whole, names, columns = remainder.whole, remainder.names, remainder.columns
+    many = whole.draw_starts(min(_POOL, _POOL_NUMBERS // whole.size), rng, names)[:, columns]
+    outermost = np.unique(np.argsort(many, axis=0)[[0, 1, -2, -1]])
+    return np.r_[scattered(whole, count, rng, names)[:, columns], many[outermost]]
 
 
 def refuse_improper(rays: Rays, names: list[str]) -> None:

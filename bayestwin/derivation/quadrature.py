@@ -48,6 +48,7 @@ class Quadrature:
         layout = outer.layout.widened(1 + is_costly * _WIDER / self.remainder.size**0.5)
         cheap = int(np.clip(_CHEAP_POINTS * effort, _CHEAP_POINTS / 4, _CHEAP_POINTS))
         values = self.remainder.structure().values(self.remainder.names)
+        most_se = _SLACK * max(precision.nats, Precision.nats)
         meter.now("Integrating", 2 * first * work)
         for found in integrals(outer.density, layout, first, rng, pilots, cheap):
             count, X = len(found.nodes), found.nodes.rows
@@ -56,13 +57,14 @@ class Quadrature:
             excess = max(found.se / precision.nats, found.moment_error(X) / precision.sds)
             is_enough = count * work > _ENOUGH_WORK and excess < _SLACK and not precision.demanded
             is_hopeless = count > 8 * first and not found.se < _HOPELESS
+            is_hopeless |= found.lost > 2 * most_se
             is_last = count * work > 10 * _ENOUGH_WORK or count > _MOST_POINTS / 2**0.5
             if excess <= 1 or is_enough or is_hopeless or is_last:
                 break
             meter.now("Integrating", count * work * max(min(excess, 8) - 1, 1))
-        if not found.se <= _SLACK * max(precision.nats, Precision.nats):
+        if not found.se <= most_se:
             causes = {
-                ", as mass lies in a very heavy tail, a funnel or a thin ridge": found.nodes.unreached,
+                ", as mass lies in a heavy tail, a funnel or a ridge": found.nodes.unreached,
                 ", as rounding hides a part of it; centre and scale the data": found.lost,
                 "": found.se / 3,
             }

@@ -31,6 +31,8 @@ class Remainder(Density):
         self.names = tuple(each.name for each in self.parameters)
         self.columns = self.columns_of(self.names)
         self.language = whole.language
+        # Points of the whole model at modes that an earlier plan met.
+        self.missed_modes: list[np.ndarray] = []
 
     def structure(self) -> Structure:
         return self._structure
@@ -99,6 +101,9 @@ class Remainder(Density):
         found = in_threads(lambda at: self.gradient_at(self.filled(U[at])), self.batches(len(U)))
         values, gradients = map(np.concatenate, zip(*found, strict=True))
         return np.where(values < np.inf, values, -np.inf), gradients[:, self.columns]
+
+    def other_starts(self) -> np.ndarray:
+        return np.vstack([self.whole.other_starts(), *self.missed_modes])[:, self.columns]
 
     def initial_point(self) -> np.ndarray:
         return self._structure.example[self.columns]

@@ -15,6 +15,9 @@ from bayestwin.derivation.threads import in_threads
 from bayestwin.errors import InputError
 from bayestwin.integration.joint_scores import JointScores
 
+# Decorrelating k scores by n draws makes a variance too large by k/n. This keeps that under 1%.
+_DRAWS_PER_SCORE, _MOST_FEATURES = 100, 14
+
 
 class NormalScores:
     """The scores of what is left, and of each rule's variables given those outside that rule.
@@ -48,9 +51,11 @@ class NormalScores:
     def _of_points(self, points: np.ndarray) -> dict[str, np.ndarray]:
         # Ties are broken at random, and the same draws must get the same scores.
         seed = points.ravel()[-64:].view(np.uint64)
-        names, found = column_names(self._density), {}
+        names = column_names(self._density)
+        found: dict[str, np.ndarray] = {}
         if self._remainder.size:
-            z = self._of_remainder(points[:, self._remainder.columns])
+            features = self._features(points[:, self._remainder.columns])
+            z = self._of_remainder(np.column_stack([*features.values()]))
             found |= dict(zip(self._of_remainder.names, z.T, strict=True))
         for rule in reversed(rules_of(self._remainder)):
             scores = np.empty((len(points), len(rule.removed)))
@@ -67,9 +72,30 @@ class NormalScores:
 
     @cached_property
     def _of_remainder(self) -> JointScores:
-        points, names = self._solution.points, column_names(self._density)
-        own = [names[at] for at in self._remainder.columns]
-        return JointScores.of_points(own, points.rows, points.weights)
+        points = self._solution.points
+        features = self._features(points.rows)
+        return JointScores.of_points(
+            list(features), np.column_stack([*features.values()]), points.weights
+        )
+
+    def _features(self, U: np.ndarray) -> dict[str, np.ndarray]:
+        """Each column, unless there are too many to decorrelate by the draws that the twin has.
+
+        Then they are the columns of the smallest variables, the mean of each other variable, and
+        the log density, which falls wherever a dependence is lost.
+        """
+        remainder, size = self._remainder, self._solution.effective_size
+        names = np.array(column_names(self._density))[remainder.columns].tolist()
+        if not size or remainder.size <= size / _DRAWS_PER_SCORE:
+            return dict(zip(names, U.T, strict=True))
+        found: dict[str, np.ndarray] = {}
+        for name in reversed(remainder.by_size(remainder.names)):
+            span = remainder.spans[name]
+            if len(found) + len(span) <= _MOST_FEATURES // 2:
+                found |= {names[at]: U[:, at] for at in span}
+            elif len(found) < _MOST_FEATURES:
+                found[f"the mean of {name}"] = U[:, span].mean(axis=1)
+        return found | {"the log density": remainder.log_density(U).clip(-1e100)}
 
 
 def batch_of(parameter: Parameter, shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -5,9 +5,13 @@ A slice with many local maxima, as along a period, is scanned until it is resolv
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import special
 
+from bayestwin.density.interface import Density
+from bayestwin.derivation.scores import column_names
 from bayestwin.errors import NotDerivable
 from bayestwin.integration.nodes import LogDensity
 from bayestwin.integration.search import Search
@@ -15,6 +19,8 @@ from bayestwin.integration.search import Search
 # A smooth slice changes between convex and concave a few times, and noise at 73% of its points. So
 # a stretch is rough if that happens at more than a quarter of them.
 _FIRST_POINTS, _ROUGH = 32, 0.25
+# The first points also go into the tails, where the data may have put a mode.
+_TAILS = np.array([1e-5, 1e-3, 5e-3])
 # A smaller bend, in nats or as a share of the fall from the mode, may be a numerical error.
 _LEAST_BEND, _RELATIVE_BEND = 0.05, 1e-6
 # A rough slice is cut into stretches of equal prior mass. The outermost two have no end, so they
@@ -23,10 +29,14 @@ _STRETCHES, _STRETCH_POINTS, _MOST_UNRESOLVED = 64, 16, 3
 # A scan can miss 15% of a peak's rise, so each peak that rises within twice that of the highest
 # gets a climb, within these bounds. A better mode is sliced anew, up to so many times.
 _HIGH, _PEAKS, _MOST_PASSES = 0.7, (6, 128), 3
+# A period is a small variable, and slices along all would cost as much as the integral.
+_WIDEST, _MOST_AXES = 4, 16
+# A scan may take about half a minute of work, on at most so many points.
+_MOST_WORK, _MOST_POINTS = 2e10, 2**17
 
 
 def scan_slices(
-    density: LogDensity, search: Search, starts: np.ndarray, most_points: int, names: list[str]
+    density: LogDensity, search: Search, starts: np.ndarray, most: int, names: list[str]
 ) -> list[int]:
     """Add the peaks of the slices to the search. The axes along which the density is rough."""
     low, middle, high = np.quantile(starts, [0.25, 0.5, 0.75], axis=0)
@@ -39,13 +49,46 @@ def scan_slices(
         ]
         for each in slices:
             if each.is_rough and rough != {each.axis}:
-                each.resolve(most_points, names[each.axis])
+                each.resolve(most, names[each.axis])
                 rough.add(each.axis)
         if peaks := [peak for each in slices for peak in each.peaks(root)]:
             search.climb_from(*map(np.array, zip(*peaks, strict=True)))
         if np.array_equal(search.best[0], centre):
             break
     return sorted(rough)
+
+
+def refuse_rough(density: Density, centre: np.ndarray, starts: np.ndarray) -> None:
+    """In many dimensions no scan finds every mode."""
+    for each in _of_small_variables(density, centre, starts):
+        if each.is_rough:
+            name = column_names(density)[each.axis]
+            raise NotDerivable(f"its density has many local maxima along {name}, as with a period")
+
+
+def peaks_along(
+    density: Density, centre: np.ndarray, spread: np.ndarray, starts: np.ndarray
+) -> np.ndarray:
+    """The highest local maxima of the slices through a point, for a check of another search."""
+    found = []
+    for each in _of_small_variables(density, centre, starts):
+        if each.is_rough:
+            each.resolve(most_points(density), column_names(density)[each.axis])
+        found += [point for point, _ in each.peaks(np.diag(spread))]
+    return np.reshape(found, (-1, len(centre)))
+
+
+def most_points(density: Density) -> int:
+    return int(min(_MOST_WORK / density.work, _MOST_POINTS))
+
+
+def _of_small_variables(
+    density: Density, centre: np.ndarray, starts: np.ndarray
+) -> Iterator[_Slice]:
+    low, middle, high = np.quantile(starts, [0.25, 0.5, 0.75], axis=0)
+    widths = np.repeat(density.widths, density.widths)
+    for axis in np.flatnonzero(widths <= _WIDEST)[:_MOST_AXES]:
+        yield _Slice(density.log_density, centre, axis, middle[axis], high[axis] - low[axis])
 
 
 class _Slice:
@@ -56,13 +99,14 @@ class _Slice:
     ) -> None:
         self._density, self._centre, self.axis = density, centre, axis
         self._middle, self._spread = middle, spread
-        self.x, self.heights = self._at((np.arange(_FIRST_POINTS) + 0.5) / _FIRST_POINTS)
+        levels = (np.arange(_FIRST_POINTS) + 0.5) / _FIRST_POINTS
+        self.x, self.heights = self._at(np.r_[_TAILS, levels, 1 - _TAILS[::-1]])
         self.is_rough = bool(_roughness(self.x, self.heights) > _ROUGH)
 
-    def resolve(self, most_points: int, name: str) -> None:
+    def resolve(self, most: int, name: str) -> None:
         stretches, points = np.arange(_STRETCHES), _STRETCH_POINTS
         while len(stretches) > _MOST_UNRESOLVED:
-            if len(self.x) + len(stretches) * points > most_points:
+            if len(self.x) + len(stretches) * points > most:
                 raise NotDerivable(
                     f"its density has many local maxima along {name}, as with a period, and "
                     f"{len(self.x):,} points leave them unresolved on "

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import isfinite
 from string import Template
 from typing import Any
@@ -53,6 +54,7 @@ class DerivedTwin(Reference):
     """
 
     result: DerivationResult
+    _derivation: Derivation | None = None
 
     @property
     def se(self) -> float | None:
@@ -60,7 +62,11 @@ class DerivedTwin(Reference):
 
     @property
     def posterior(self) -> dict[str, ParameterSummary]:
-        return self.result.posterior
+        return self._summaries
+
+    @cached_property
+    def _summaries(self) -> _Summaries:
+        return _Summaries(self.result, self._derivation)
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -73,6 +79,23 @@ class DerivedTwin(Reference):
         return self.result._repr_html_()
 
 
+class _Summaries(dict[str, ParameterSummary]):
+    """A variable that was left out is tabulated when one of its elements is asked for."""
+
+    def __init__(self, result: DerivationResult, derivation: Derivation | None) -> None:
+        super().__init__(result.posterior)
+        self._prob, self._derivation = result.prob, derivation
+
+    def __missing__(self, name: str) -> ParameterSummary:
+        if derivation := self._derivation:
+            for each in (*derivation.whole.parameters, *derivation.whole.derived):
+                if name.startswith(each.name) and name in each.elements:
+                    tables = derivation.marginals([each]).items()
+                    self.update({own: _summary(t.distribution, self._prob) for own, t in tables})
+                    return self[name]
+        raise KeyError(name)
+
+
 def twin_of(
     derivation: Derivation,
     var_names: VarNames = None,
@@ -81,8 +104,8 @@ def twin_of(
     prob: float = 0.95,
     progress: Progress = no_progress,
 ) -> DerivedTwin:
-    """With the marginals of these variables. It has no `logpdf`, as the guard checked the identity."""
-    density, size = derivation.density, derivation.solution.effective_size
+    """It has no `logpdf`, as the guard has checked the identity."""
+    density, size = derivation.whole, derivation.solution.effective_size
     variables = chosen_variables(density, var_names)
     tables = derivation.marginals(variables, progress)
     result = _record(derivation, tables, _left_out(derivation, variables), name, prob)
@@ -94,6 +117,7 @@ def twin_of(
     has_all = not censored and all(each in variables for each in density.parameters)
     twin = DerivedTwin(
         result=result,
+        _derivation=derivation,
         log_evidence=result.log_evidence,
         log_evidence_error=0 if size else margin(derivation.se / STUDENT, REPLICATES),
         log_evidence_se=derivation.se if size else 0,
@@ -106,13 +130,14 @@ def twin_of(
         deterministics=tuple(
             {each.name for each in density.derived if each in variables} - censored
         ),
+        density=density if density.derived and not censored else None,
         blame="engine",
         scope=" ".join(scope),
         description=_description(result, size),
     )
     if not varying:
         return twin
-    scores = _OfColumns(NormalScores(derivation.solution), density.parameters, constants)
+    scores = _OfColumns(NormalScores(derivation.solution), derivation.density.parameters, constants)
     return replace(twin, sample=derivation.sample, normal_scores=scores if has_all else None)
 
 
@@ -150,17 +175,11 @@ def _summary(marginal: Any, prob: float) -> ParameterSummary:
 
 
 def _left_out(derivation: Derivation, variables: Sequence[Parameter]) -> list[str]:
-    """Sentences on the variables that have no marginals here."""
-    density, whole, sentences = derivation.density, derivation.whole, []
-    if summed := [each.name for each in whole.parameters if each.name not in density.spans]:
-        sentences.append(
-            f"No density depends on {listing(summed)}, which sums to 1 and is left out of the "
-            "marginals, as is any Deterministic of it."
-        )
-    known = {each.name for each in variables} | set(latent_names(density))
-    if others := [v.name for v in (*density.parameters, *density.derived) if v.name not in known]:
-        sentences.append(f"It leaves out {listing(others)}; `var_names` chooses the variables.")
-    return sentences
+    """A sentence on the variables that have no marginals here, if there are any."""
+    whole = derivation.whole
+    known = {each.name for each in variables} | set(latent_names(whole))
+    others = [v.name for v in (*whole.parameters, *whole.derived) if v.name not in known]
+    return [f"It leaves out {listing(others)}; `var_names` chooses the variables."] * bool(others)
 
 
 def _description(result: DerivationResult, size: float | None) -> str:

@@ -76,7 +76,8 @@ class Integral:
 
     def draw(self, density: LogDensity, count: int, rng: np.random.Generator) -> np.ndarray:
         """Independent points with the density p."""
-        nodes, kept = self.nodes, []
+        nodes = self.nodes
+        kept: list[np.ndarray] = []
         ceiling = ceiling_of(nodes.weighted.weights, _CLIPPED)
         while (missing := count - sum(map(len, kept))) > 0:
             U = nodes.mixture.draw(nodes.counts, min(int(missing * ceiling) + 16, 2**18), rng)
@@ -117,7 +118,7 @@ def integrals(
     while True:
         control = control_variate(seen, rng) if seen and points <= cheap_points / 4 else None
         nodes = Nodes.of(density, layout.mixture, points, REPLICATES, rng)
-        cheap = control and _of_control(control, nodes, cheap_points, rng)
+        cheap = _of_control(control, nodes, cheap_points, rng) if control else None
         while True:
             yield (integral := Integral(nodes, control, cheap))
             if refits_left and nodes.unreached > integral.se / 2:

@@ -35,6 +35,10 @@ class Weighted:
     weights: np.ndarray
     replicate: np.ndarray
 
+    @classmethod
+    def equal(cls, rows: np.ndarray) -> Weighted:
+        return cls(rows, np.full(len(rows), 1 / len(rows)), np.zeros(len(rows), int))
+
     def __len__(self) -> int:
         return len(self.weights)
 

@@ -12,6 +12,9 @@ from bayestwin.integration.nodes import LogDensity
 # Distances in units of each direction. exp overflows before the last, unless its unit is tiny.
 _RATIO = 2.0**0.5
 _DISTANCES = _RATIO ** np.arange(2, 64)
+# A ray is tried at 8, 64, 512 and 4,096 units. It is followed in full unless its log mass falls
+# until it is under −_DEEP, and as far as 64 units unless it starts under _SLIGHT.
+_FIRST_STEPS, _SLIGHT, _DEEP = np.array([4, 10, 16, 22]), -12.0, 100.0
 # A density is level if it falls more slowly than 1/distance over so many steps, at the end of what
 # can be computed. That end must be 8 units out, and 8 on the model's own unconstrained scale.
 _LEVEL_STEPS, _FAR = 3, 8.0
@@ -29,9 +32,25 @@ class Rays:
     def of(cls, density: LogDensity, centre: np.ndarray, directions: np.ndarray) -> Rays:
         """Both ways along each of the directions, whose lengths are about one sd."""
         directions = np.r_[directions, -directions]
-        points = centre + directions[:, None] * _DISTANCES[:, None]
-        heights = density(np.vstack([centre, *points]))
-        return cls(centre, directions, (heights[1:] - heights[0]).reshape(points.shape[:2]))
+        falls = np.full((len(directions), len(_DISTANCES)), -np.inf)
+        top = density(centre[None])[0]
+
+        def fill(rays: np.ndarray, steps: np.ndarray) -> None:
+            points = centre + directions[rays, None] * _DISTANCES[steps, None]
+            found = density(points.reshape(-1, len(centre))) - top
+            falls[np.ix_(rays, steps)] = found.reshape(points.shape[:2])
+
+        fill(np.arange(len(directions)), _FIRST_STEPS)
+        masses = falls[:, _FIRST_STEPS] + np.log(_DISTANCES[_FIRST_STEPS])
+        # Beyond a very deep fall, overflow is usual and hides nothing.
+        is_falling = (np.diff(masses) < -1) | np.logical_or.accumulate(masses < -_DEEP, axis=1)[
+            :, :-1
+        ] & ~(np.diff(masses) >= -1)
+        if len(heavy := np.flatnonzero(is_falling.all(axis=1) & ~(masses[:, 0] < _SLIGHT))):
+            fill(heavy, np.arange(_FIRST_STEPS[0] + 1, _FIRST_STEPS[1]))
+        if len(suspect := np.flatnonzero(~is_falling.all(axis=1))):
+            fill(suspect, np.arange(len(_DISTANCES)))
+        return cls(centre, directions, falls)
 
     def endless(self) -> np.ndarray | None:
         """A direction in which the integral grows without bound, if there is one."""

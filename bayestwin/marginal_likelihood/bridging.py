@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
+from bayestwin.maps.tails import pareto_k_of
 from bayestwin.marginal_likelihood.proposal import Proposal
 
 LogDensity = Callable[[np.ndarray], np.ndarray]
@@ -164,19 +165,6 @@ def _effective_size(values: np.ndarray) -> float:
     from arviz_stats.base import array_stats
 
     return float(np.fmin(array_stats.ess(values, method="mean"), values.size))
-
-
-def pareto_k_of(terms: np.ndarray) -> float:
-    """The shape of the upper tail. One that cannot be fitted is the worst case, infinity."""
-    from arviz_stats.base import array_stats
-
-    try:
-        with np.errstate(all="ignore"):
-            k = float(array_stats.pareto_khat(terms[None], r_eff=1.0, tail="right"))
-    except ValueError:
-        # ArviZ refuses a tail whose values are all the same.
-        return np.inf
-    return k if np.isfinite(k) and np.isfinite(terms).all() else np.inf
 
 
 def worst_pareto_k(bridges: Iterable[Bridge]) -> float | None:

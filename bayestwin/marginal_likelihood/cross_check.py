@@ -19,6 +19,7 @@ from bayestwin.marginal_likelihood import reliability
 from bayestwin.marginal_likelihood.chain_bridge import ChainBridge, bridge_chains
 from bayestwin.marginal_likelihood.chains import Chains
 from bayestwin.marginal_likelihood.label_switching import Ordered, ordered
+from bayestwin.marginal_likelihood.missed_modes import of_missed_modes
 from bayestwin.marginal_likelihood.nuts import Nuts
 from bayestwin.marginal_likelihood.options import LEAST_RUNS, EvidenceOptions
 from bayestwin.marginal_likelihood.proposal import count_modes
@@ -62,6 +63,10 @@ class CrossCheck:
         found, outside = repeated(run, _SCHEDULE, options, density.constant_se, progress, first)
         draws = max(2 * self._particles, 4000)
         found = found.against(*reliability.of_prior(self._density, draws, outside, for_prior))
+        seen = (
+            one_order.labels.shuffled(pilot.particles, for_labels) if one_order else pilot.particles
+        )
+        found = found.against(*of_missed_modes(self._searched, seen, for_labels))
         found = self._checked(found, density, for_chains, progress)
         return replace(found, se=hypot(found.se, density.constant_se), start="prior").of(density)
 
@@ -106,9 +111,13 @@ class CrossCheck:
             found = surveyed(density, rng, progress)
             yield way_back(found, self._options.most_se, rng), found.reasons
 
+    @property
+    def _searched(self) -> Density:
+        return self._density.plain if isinstance(self._density, StandInPrior) else self._density
+
     @cached_property
     def _sampler(self) -> Sampler:
-        model = self._density.plain if isinstance(self._density, StandInPrior) else self._density
+        model = self._searched
         if model.has("gradient") and not isinstance(model, Wrapped):
             return Nuts(model, EngineSettings())
         return partial(random_walk, self._density)

@@ -16,6 +16,7 @@ from bayestwin.derivation.guard import guarded
 from bayestwin.derivation.remainder import Remainder
 from bayestwin.derivation.rules.rule import completed, rules_of
 from bayestwin.errors import NotDerivable
+from bayestwin.integration.nodes import Weighted
 from bayestwin.marginal_likelihood.dequantised import dequantised
 from bayestwin.marginal_likelihood.moves import MOST_WITHOUT_GRADIENT
 from bayestwin.marginal_likelihood.wrapped import Wrapped
@@ -37,7 +38,12 @@ def for_smc(density: Density, *, every_rule: bool = False) -> Density:
         plans = [plan for plan in plans_for(density) if _suits(plan, every_rule)]
     for plan in sorted(plans, key=lambda plan: plan.size):
         with suppress(NotDerivable), declining():
-            guarded(plan, plan.filled(plan.initial_point()[None]), 0, np.random.default_rng(0))
+            guarded(
+                plan,
+                Weighted.equal(plan.filled(plan.initial_point()[None])),
+                0,
+                np.random.default_rng(0),
+            )
             return Marginalised(plan)
     return dequantised(density) if density.discrete else density
 

@@ -25,6 +25,13 @@ class Wrapped(Density):
     def discrete(self) -> tuple[str, ...]:
         return ()
 
+    @property
+    def work(self) -> float:
+        return self.base.work
+
+    def other_starts(self) -> np.ndarray:
+        return self.base.other_starts()
+
     def why_not(self, capability: Capability) -> str | None:
         return super().why_not(capability) or self.base.why_not(capability)
 

@@ -85,6 +85,11 @@ class DerivationResult(Shown):
     steps: tuple[Step, ...]
     notes: tuple[str, ...] = ()
 
+    @property
+    def is_weighted(self) -> bool:
+        """Whether the answer rests on weights, and so is not called exact."""
+        return self.effective_size is not None
+
 
 @dataclass(frozen=True, kw_only=True)
 class NoDerivation(Shown):

@@ -19,6 +19,8 @@ type ReasonCode = Literal[
     "precision_not_reached",
     "reference_not_converged",
     "modes_not_exhausted",
+    "missed_mode",
+    "rough_density",
     "particles_not_settled",
     "heavy_weights",
     "prior_underflow",

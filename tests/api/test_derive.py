@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import numpy as np
 import pymc as pm
 import pytest
 
@@ -46,7 +45,7 @@ def test_a_declined_model_exits_3_with_its_reason(command):
     ran = command("derive m.py --json")
     assert ran.code == 3
     assert json.loads(ran.out)["reason"].startswith("n is discrete")
-    assert "no exact twin" in command("derive m.py").out
+    assert "has no twin" in command("derive m.py").out
     assert command("derive absent.py").code == command("derive m.py --prob 95").code == 2
 
 
@@ -54,21 +53,3 @@ def test_a_model_without_parameters_has_its_likelihood_as_evidence():
     with pm.Model() as model:
         pm.Binomial("k", 40, 0.5, observed=27)
     assert bt.derive(model).log_evidence == pytest.approx(-4.5149, abs=1e-4)
-
-
-def test_with_too_many_hyperparameters_the_conditional_judges_the_block():
-    """Without data, draws of the prior are exact."""
-    with pm.Model() as model:
-        sd = pm.LogNormal("sd", 0, 0.3, shape=14)
-        steps = pm.Normal("x", shape=15)
-        pm.Normal("tied", steps[:-1] + steps[1:], pm.math.sqrt(sd * sd.sum()))
-    with pytest.raises(bt.NotDerivable, match="14 dimensions are left"):
-        bt.derive(model)
-    rng = np.random.default_rng(0)
-    sd, x = rng.lognormal(0, 0.3, (4, 4000, 14)), rng.normal(size=(4, 4000, 15))
-    noise = np.sqrt(sd * sd.sum(-1, keepdims=True)) * rng.normal(size=sd.shape)
-    for scale, verdict in ((1, "pass"), (0.85, "fail")):
-        draws = {"sd": sd, "x": x, "tied": x[..., :-1] + x[..., 1:] + scale * noise}
-        result = bt.validate(model, draws=draws, progress=False)
-        assert posterior_check(result).verdict == verdict
-    assert "all that it judges" in result.cases[0].scope

@@ -1,5 +1,7 @@
 """Models that look Gaussian and are not. Each is integrated exactly, or declined by name."""
 
+import re
+
 import numpy as np
 import pymc as pm
 import pytensor
@@ -10,7 +12,7 @@ from scipy import integrate, stats
 import bayestwin as bt
 from bayestwin.density.languages import density_of
 from bayestwin.density.pymc.proof import operations
-from bayestwin.derivation import derive
+from bayestwin.derivation import derive, deriving
 
 Y = np.random.default_rng(0).normal(size=20)
 
@@ -35,11 +37,12 @@ def with_a_potential(x):
         (with_a_potential, "GT", "far"),
     ],
 )
-def test_a_coupled_decoy_is_declined_with_the_operation_in_the_way(likelihood, operation, place):
+def test_a_coupled_decoy_is_no_gaussian_block(likelihood, operation, place):
     with pm.Model() as model:
         model.register_rv(likelihood(pm.Normal("steps", shape=20).cumsum()), "y", observed=Y)
-    with pytest.raises(bt.NotDerivable, match=rf"(steps|z): .*{operation}.* density of {place}"):
-        bt.derive(model)
+    density = density_of(model)
+    reason = density.structure().why_not_quadratic(np.arange(density.size))
+    assert re.search(rf"{operation}.* density of {place}", reason)
 
 
 @pytest.mark.parametrize(
@@ -92,6 +95,7 @@ def test_the_guard_catches_a_rule_that_is_wrong_far_out(monkeypatch):
     monkeypatch.setattr(operations, "_LINEAR_IN_FIRST", linear)
     with pm.Model() as model:
         pm.Normal("y", pt.clip(pm.Normal("x", shape=20).cumsum(), -15, 15), observed=Y)
+    monkeypatch.setattr(deriving, "_MOST_PLANS", 1)
     with pytest.raises(bt.NotDerivable, match="times as far out"):
         bt.derive(model)
 

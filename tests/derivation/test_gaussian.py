@@ -148,5 +148,5 @@ def test_a_flat_prior_gives_a_posterior_and_no_evidence():
 def test_an_improper_posterior_is_declined():
     with pm.Model() as model:
         pm.Normal("y", pm.Flat("m") + pm.Flat("a", shape=G)[GROUP], pm.HalfNormal("s"), observed=Y)
-    with pytest.raises(bt.NotDerivable, match="flat prior"):
+    with pytest.raises(bt.NotDerivable, match="improper"):
         bt.derive(model)

@@ -113,9 +113,9 @@ def test_missing_counts_sum_out_and_are_still_drawn():
     twin = bt.derive(model)
     assert twin.log_evidence == pytest.approx(of_change(y), abs=0.005)
     assert log_evidence(model, method="smc") == pytest.approx(of_change(y), abs=0.02)
-    assert "y_unobserved" in twin.result.notes[-1]
     draws = twin.sample(2000, seed=0)["posterior"]
     # The first year is always early and the last late, so their counts have those rates as means.
     rates = [twin.posterior[name].mean for name in ("early", "late")]
     assert draws["y_unobserved"].mean(("chain", "draw")).values == pytest.approx(rates, abs=0.12)
+    assert twin.posterior["y_unobserved[0]"].mean == pytest.approx(rates[0], abs=0.03)
     assert bt.validate(model, twin, draws=draws.to_dataset(), progress=False).verdict == "pass"

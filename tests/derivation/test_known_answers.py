@@ -34,11 +34,6 @@ def test_a_real_model_has_its_reference_values(reference_data, name):
     assert np.abs(z.mean(axis=1)).max() < stats.norm.isf(1e-4 / len(z)) / 1000**0.5
 
 
-def test_a_latent_field_under_counts_is_declined(reference_data):
-    with pytest.raises(bt.NotDerivable, match=r"x: .*Exp in the density of y.* ties its elements"):
-        bt.derive(reference_data.parent / "models" / "pines.py")
-
-
 @pytest.mark.parametrize("name", CASES.split())
 def test_a_bare_twin_derives_to_its_closed_form(name):
     case = case_named(name)

@@ -108,7 +108,9 @@ def test_the_engine_and_the_kernel_give_draws_of_a_discrete_parameter():
         log_evidence=np.log(joint.sum()),
         marginals={"k": stats.rv_discrete(values=(k, joint / joint.sum()))},
     )
-    (case,) = bt.validate(model, exact, sampler="none", evidence="smc", progress=False).cases
+    (case,) = bt.validate(
+        model, exact, sampler="none", evidence="smc", var_names="k", progress=False
+    ).cases
     assert {c.kind: c.verdict for c in case.checks} == {"evidence": "pass", "posterior": "pass"}
     fit = pm.sample_smc(kernel=bt.SMC, model=model, chains=2, cores=1, random_seed=0)
     assert fit["posterior"]["k"].mean() == pytest.approx(k @ joint / joint.sum(), abs=0.1)

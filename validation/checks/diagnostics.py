@@ -111,8 +111,12 @@ def _revisited_share(draws: np.ndarray) -> float:
     middle = gaps[len(rows) // 4 : 3 * len(rows) // 4]
     resolution = np.where(middle > 0, middle, np.inf).min(axis=0)
     spread = ordered[3 * len(rows) // 4] - ordered[len(rows) // 4]
+    # A column that follows from those before it, as a Deterministic does, repeats when they do.
+    ranks = rows[:2000].argsort(axis=0).argsort(axis=0)
+    ranks = ranks - ranks.mean(axis=0)
+    left = np.abs(np.linalg.qr(ranks, mode="r").diagonal()) / np.linalg.norm(ranks, axis=0)
     with np.errstate(all="ignore"):
-        chances = np.fmin(resolution / spread, 1.0)
+        chances = np.fmin(resolution / spread / np.where(is_whole.all(), 1, left), 1.0)
     by_rounding = len(rows) * (chances.min() if is_whole.all() else chances.prod())
     # The two most frequent values may be point masses, as at the bounds of a censored parameter.
     counts = np.sort(np.unique(rows, axis=0, return_counts=True)[1])[:-2]

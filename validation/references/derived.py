@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bayestwin.density.selection import chosen_variables
-from bayestwin.errors import NotDerivable, Undefined
+from bayestwin.errors import NoPosterior, NotDerivable, Undefined
 from bayestwin.execution.seeds import derive_seed
 from bayestwin.reference import Declined, Reference
 from bayestwin.validation.case import Case
@@ -25,12 +25,14 @@ def by_derivation(case: Case, settings: Settings) -> Reference:
     try:
         seed = derive_seed(settings.seed, case.name, "derived")
         found = derive(case.density, seed, precision)
-        names = [each.name for each in chosen_variables(found.density)]
-        names += [v.name for v in found.density.derived if v.name in (settings.var_names or ())]
+        names = [each.name for each in chosen_variables(found.whole)]
+        names += [v.name for v in found.whole.derived if v.name in (settings.var_names or ())]
         while True:
             try:
                 return twin_of(found, names)
             except Undefined as fault:
                 names = [name for name in names if name != fault.name]
+    except NoPosterior:
+        raise
     except NotDerivable as reason:
         raise Declined(str(reason)) from reason

@@ -32,6 +32,7 @@ class Draws:
     name: str = "the stored draws"
     diverging: np.ndarray | None = field(default=None, repr=False)
     mixed: bool = True
+    has_all_modes: bool = True
     resolution: float = 1e-7
     runs: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False)
 
@@ -45,6 +46,7 @@ class Draws:
         """Why the draws may be wrong by more than their error."""
         if self.particles:
             problem = None if self.mixed else "the particles did not mix"
+            problem = problem if self.has_all_modes else "the particles may have missed a mode"
         else:
             check = check_diagnostics(
                 self.matrix,

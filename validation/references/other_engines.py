@@ -9,8 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from bayestwin.density.interface import Density
+from bayestwin.density.stand_in import with_a_prior
 from bayestwin.engines import EVIDENCE_ENGINES
 from bayestwin.engines.base import Engine, EngineSettings
+from bayestwin.marginal_likelihood.marginalised import Marginalised, for_smc
 from bayestwin.marginal_likelihood.pooling import pooled
 from bayestwin.reference import Declined, Part, Reference
 from bayestwin.validation.case import Case, built
@@ -77,18 +80,29 @@ class _OtherEngines:
             return partial(self._particles, "smc" if is_other_smc else "pymc-mh", built(case.model))
         if engine and engine.has_particles:
             return self._nuts(OwnDensity(case.density))
-        return partial(self._smc, OwnDensity(case.density))
+        left = for_smc(case.density, every_rule=True)
+        return partial(self._smc, OwnDensity(case.density), left if left.size else case.density)
 
-    def _smc(self, density: OwnDensity, stage: int, seed: int) -> Reference:
+    def _smc(self, density: OwnDensity, left: Density, stage: int, seed: int) -> Reference:
+        """On what the closed forms leave, and then with their variables drawn too."""
+        from bayestwin.marginal_likelihood.missed_modes import of_missed_modes
         from bayestwin.marginal_likelihood.tempering import run_smc
 
-        particles = max(_PARTICLES, _PARTICLES_PER_DIMENSION * density.plain.size)
-        runs = [run_smc(density.with_prior, particles, rng) for rng in _generators(stage, seed)]
+        particles, rng = (
+            max(_PARTICLES, _PARTICLES_PER_DIMENSION * left.size),
+            np.random.default_rng(seed),
+        )
+        runs = [run_smc(with_a_prior(left), particles, each) for each in _generators(stage, seed)]
+        found = [run.particles for run in runs]
+        has_all_modes = not any(of_missed_modes(left, np.vstack(found), rng))
+        if isinstance(left, Marginalised):
+            found = [left.to_base(U, rng) for U in found]
         return self._draws(
             name="SMC",
-            matrix=np.array([density.values(run.particles) for run in runs]),
+            matrix=np.array([density.values(U) for U in found]),
             particles=True,
             mixed=all(run.settled for run in runs),
+            has_all_modes=has_all_modes,
             runs=np.array([run.bridge.log_evidence for run in runs]),
         )
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from bayestwin.density.interface import Density
-from bayestwin.density.stand_in import with_a_prior
 from bayestwin.errors import InputError
 
 _BLOCK_NUMBERS = 2**22
@@ -29,7 +28,7 @@ def dims_of(density: Density) -> dict[str, tuple[str, ...]]:
 
 
 class OwnDensity:
-    """The `plain` density, and the same `with_prior`, which is a stand-in if it has none to draw.
+    """The `plain` density, and what is judged of it.
 
     `entries` names each element of the parameters. `varying` names those that are not among the
     `constants`.
@@ -41,7 +40,7 @@ class OwnDensity:
             raise InputError(reason)
         # The density is built when first used, and may be refused then.
         plain.log_density(plain.initial_point()[None])
-        self.with_prior, self.is_proper = with_a_prior(plain), plain.has("constants")
+        self.is_proper = plain.has("constants")
         self.entries = tuple(name for each in plain.parameters for name in each.elements)
         self.constants, self.dims = constants_of(plain), dims_of(plain)
         self._varies = np.array([name not in self.constants for name in self.entries], bool)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from bayestwin.density.languages import density_of
-from bayestwin.errors import describe_error
+from bayestwin.errors import NoPosterior, describe_error
 from bayestwin.reference import Declined, Reference
 from bayestwin.validation.case import Case, built
 from bayestwin.validation.references.derived import by_derivation
@@ -24,6 +24,8 @@ def with_reference(case: Case, settings: Settings) -> Case:
     for name, source in SOURCES.items():
         try:
             found = source(ready, settings)
+        except NoPosterior as reason:
+            return replace(case, notes=(*notes, f"There is no reference, as {reason}."))
         except Declined as reason:
             notes.append(f"{name} declined: {reason}.")
         except Exception as error:

@@ -27,7 +27,7 @@ _CHECK_DRAWS = 8000
 class NumPyroDensity(Density):
     """A NumPyro model function with its arguments, in 64-bit floats.
 
-    It goes wherever a `pm.Model` goes, except to `derive`. It needs the extra ``numpyro``.
+    It goes wherever a `pm.Model` goes. It needs the extra ``numpyro``.
     Sites that are marked for enumeration are summed out, as NumPyro's NUTS sums them.
 
     Parameters

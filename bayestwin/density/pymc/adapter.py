@@ -20,6 +20,7 @@ from pytensor.tensor.elemwise import DimShuffle
 from pytensor.tensor.type import discrete_dtypes
 
 from bayestwin.density.interface import Capability, Density, Parameter, Values
+from bayestwin.density.pymc.branches import branch_modes, has_mixture
 from bayestwin.density.pymc.censoring import with_latent_variables
 from bayestwin.density.pymc.checks import with_needed_checks
 from bayestwin.density.pymc.graph.batching import Batched
@@ -32,6 +33,7 @@ from bayestwin.density.pymc.lkj import sampled_wrongly, with_right_lkj
 from bayestwin.density.pymc.non_centring import non_centred
 from bayestwin.density.pymc.predictions import discrete_predictions, without
 from bayestwin.density.pymc.prior import Prior
+from bayestwin.density.pymc.proof.proved import GraphStructure
 from bayestwin.density.pymc.rewriting import copy_of, keep_only
 from bayestwin.density.pymc.simulation import Simulator
 from bayestwin.density.pymc.structure import (
@@ -131,12 +133,22 @@ class PyMCDensity(Density):
 
     @cached_property
     def _structure(self) -> Structure:
-        from bayestwin.density.pymc.proof.proved import GraphStructure
-
         for variable in self.prior.variables:
             if variable.why_no_density:
                 raise InputError(variable.why_no_density)
         return GraphStructure(self)
+
+    def other_starts(self) -> np.ndarray:
+        return self._branch_modes
+
+    @cached_property
+    def _branch_modes(self) -> np.ndarray:
+        # A mixture in the prior shows its components in the prior's draws.
+        factors = list(self._factors.values())[len(self.parameters) :]
+        if self.discrete or not has_mixture(factors) or not self.has("gradient"):
+            return super().other_starts()
+        graph, written, _ = self.graphs()
+        return branch_modes(graph, list(written.values()), self.initial_point())
 
     def prior_of(self, names: Collection[str]) -> Density:
         model = copy_of(self.model)
@@ -149,6 +161,7 @@ class PyMCDensity(Density):
         U = self.initial_point() + rng.standard_t(3, (n, self.size)) * ~self.discrete_columns
         variables = self.prior.above(self.columns_of if names is None else names)
         for name, u in self.prior.draws_where_possible(variables, n, rng):
+            u = np.resize(u, (n, u.shape[1]))
             U[:, self.columns_of[name]] = np.where(np.isfinite(u), u, U[:, self.columns_of[name]])
         return U
 

@@ -18,6 +18,8 @@ from bayestwin.density.pymc.prior_variable import ImproperPrior, PriorVariable
 from bayestwin.errors import InputError
 
 _MASS_DRAWS, _LEAST_MASS, _BATCH_NUMBERS = 1_000_000, 1e-3, 2_000_000
+# A prior that must be drawn one point at a time takes about a second for so many.
+_MOST_SINGLE_DRAWS = 256
 _CHECK_DRAWS, _SETTINGS = 8000, 3
 
 
@@ -58,7 +60,10 @@ class Prior:
     def draws_where_possible(
         self, variables: list[PriorVariable], n: int, rng: np.random.Generator
     ) -> Iterator[tuple[str, np.ndarray]]:
-        """Unconstrained draws (n, column) of each. A flat prior and its children have none."""
+        """Up to n unconstrained draws of each. Flat priors and their children have none."""
+        if n > _MOST_SINGLE_DRAWS:
+            list(self.draws_where_possible(variables, 2, rng))
+            n = n if all(each.is_vectorised for each in variables) else _MOST_SINGLE_DRAWS
         values: Values = {}
         for variable in variables:
             if values.keys() >= set(variable.parents):

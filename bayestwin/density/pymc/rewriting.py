@@ -58,4 +58,5 @@ def _forget(model: pm.Model, variable: Graph) -> None:
     model.named_vars_to_dims.pop(variable.name, None)
     if variable in model.rvs_to_values:
         del model.values_to_rvs[model.rvs_to_values.pop(variable)]
-        del model.rvs_to_transforms[variable], model.rvs_to_initial_values[variable]
+        del model.rvs_to_transforms[variable]
+        model.rvs_to_initial_values.pop(variable, None)

@@ -29,6 +29,8 @@ _BLOCK_NUMBERS = 2**22
 # As Stan looks for its first point, and then nearer and further.
 _TRIES, _RADII = 100, (2, 0.2, 10)
 _NOT_PICKLED = ("_server", "_tracer", "factors")
+# On posteriordb, the median program takes so much work for each number of its data.
+_WORK_PER_NUMBER, _SOLVER_WORK = 10.0, 300
 
 
 class StanDensity(Density):
@@ -55,7 +57,7 @@ class StanDensity(Density):
 
     language = "Stan"
 
-    def __new__(cls, *_: Any, **__: Any) -> StanDensity:
+    def __new__(cls, path: Any = "", data: Any = None) -> StanDensity:
         if cls is StanDensity and not has_cmdstan():
             cls = resolve_name("bayestwin.density.stan.interpreted:InterpretedDensity")
         return object.__new__(cls)
@@ -117,6 +119,12 @@ class StanDensity(Density):
     @cached_property
     def widths(self) -> list[int]:
         return [self._server.widths[each.name] for each in self.parameters]
+
+    @cached_property
+    def work(self) -> float:
+        """A guess from the data. A solver evaluates its system some hundred times."""
+        numbers = self.data.count(",") + self.size
+        return _WORK_PER_NUMBER * numbers * (_SOLVER_WORK if "ode_" in self.source.cpp else 1)
 
     @property
     def keeps_constants(self) -> bool:  # type: ignore[override]

@@ -42,7 +42,7 @@ class Chain(Rule):
 
     @classmethod
     def matches(cls, base: Remainder) -> Iterator[Names]:
-        """All the discrete variables, or else the arrays alone, as a scalar may tie all together."""
+        """All the discrete variables, or the arrays alone, as a scalar may tie all together."""
         names = untouched(base, base.discrete)
         for chosen in (names, [name for name in names if base.size_of(name) > 1]):
             with suppress(NotDerivable):
@@ -127,7 +127,7 @@ class _ChainConditional:
     def probes(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         uniforms = np.moveaxis(special.ndtr(scores).clip(1e-9, 1 - 1e-9), -1, 0)[:, None]
         cdfs = (self._cdf[:, :, value, :, None] for value in range(self._chain.count - 1))
-        values = self._downwards(sum((cdf < uniforms).astype(np.int8) for cdf in cdfs))
+        values = self._downwards(np.sum([cdf < uniforms for cdf in cdfs], 0, np.int8))
         log_ratios = self._at(self._log_masses, values).sum(axis=0) + self.log_volume[:, None]
         return self._chain.low + np.moveaxis(values, 0, -1), log_ratios
 

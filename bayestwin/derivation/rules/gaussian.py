@@ -8,11 +8,17 @@ from math import log, pi
 
 import numpy as np
 
+from bayestwin.density.starts import scattered
 from bayestwin.density.structure import Quadratic
 from bayestwin.derivation.remainder import Remainder
-from bayestwin.derivation.rules.rule import Names, Rule, rules_of, untouched
+from bayestwin.derivation.rules.rule import Correction, Names, Rule, rules_of, untouched
+from bayestwin.errors import NotDerivable
+from bayestwin.integration.nodes import Weighted
 from bayestwin.results.derivation import Step
 from bayestwin.sparse.cholesky import Factor
+
+# As a share of the fall from the mode. It allows for an entry of Q that is rounded to 32 bits.
+_FAR_GAP = 1e-4
 
 
 class Gaussian(Rule):
@@ -43,6 +49,18 @@ class Gaussian(Rule):
         factor, b = self._quadratic(points)
         return GaussianConditional(factor, factor.solve(b).T)
 
+    def refine(self, draws: Weighted, nats: float, rng: np.random.Generator) -> Correction:
+        """A conjectured block must be quadratic at scattered points too, where a mode may hide."""
+        if not self.structure().proved:
+            point, conditional = draws.rows[:1], self.given(draws.rows[:1])
+            starts = scattered(self.whole, 32, rng)
+            x = np.r_[conditional.centre, starts[:, self.removed]][None]
+            own = self.base.log_density(self.completed(point, x)[:, self.base.columns])
+            falls = np.square(conditional.to_scores(x)[0]).sum(axis=-1) / 2
+            if (np.abs(own - own[0] + falls) > _FAR_GAP * (falls + 100)).any():
+                raise NotDerivable("it is quadratic near its mode, but not at scattered points")
+        return Correction()
+
     def step(self) -> Step:
         return Step(
             rule=self.name,
@@ -72,6 +90,11 @@ class Gaussian(Rule):
     @property
     def work(self) -> float:
         return self.base.work + self._quadratic.work
+
+    @property
+    def rough_work(self) -> float:
+        """A graph's quadratic takes a second to build, so its work is guessed."""
+        return super().rough_work if self.structure().proved else self.work
 
     @cached_property
     def _quadratic(self) -> Quadratic:

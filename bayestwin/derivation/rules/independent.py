@@ -21,15 +21,16 @@ from bayestwin.derivation.rules.groups import (
     tensor_grid,
     why_not_grouped,
 )
-from bayestwin.derivation.rules.rule import Correction, Names, Rule
-from bayestwin.errors import NotDerivable
-from bayestwin.integration.newton import Modes, climb
+from bayestwin.derivation.rules.rule import Correction, MissedModes, Names, Rule
+from bayestwin.integration.newton import Modes, climb, on_grid
+from bayestwin.integration.nodes import Weighted
 from bayestwin.results.derivation import Step
 
-# Each grid has about half as many nodes again as the one before. The first is good to 1e-8 for a
+# Each grid has about half as many nodes again as the one before. The first is good to 1e-4 for a
 # normal density. A group may have so many nodes, which allows three members.
-_AXES = (Axis(1, 6), Axis(0.75, 7.5), Axis(0.5, 9), Axis(1 / 3, 12), Axis(0.2, 15))
-_AXES += (Axis(0.1, 20), Axis(0.05, 22))
+_AXES = list(
+    map(Axis, (1.2, 1, 0.75, 0.5, 1 / 3, 0.2, 0.1, 0.05), (4.8, 6, 7.5, 9, 12, 15, 20, 22))
+)
 _MOST_NODES, _MOST_MEMBERS = 110_000, 3
 # A grid is checked against one that reaches 100,000 sds, which shows a far plateau.
 _FAR_REACH = 33.0
@@ -37,10 +38,13 @@ _FAR_REACH = 33.0
 _ITERATIONS, _USUAL_ITERATIONS, _CLOSE = 30, 2, 1.0
 # What a finer grid may change in a probability. A grid may miss both aims so many times over.
 _AIMED_PROBABILITY, _SLACK = 1e-3, 3.0
+# Profiles from slopes may be off by so much in all, which keeps their weights within 2%.
+_AIMED_BEND = 1.5e-3
 # Another mode of a group may be left unresolved if it holds less than this share of the mass.
-_NEGLIGIBLE = 1e-6
-# The climbs that look for other modes, and the points of the check, each take a tenth of a second.
-_MOST_CLIMBS, _CLIMBING_WORK, _CHECKING_WORK = 256, 1e6, 5e7
+# So many others are passed on, which is as many as an outer integral could take.
+_NEGLIGIBLE, _MOST_REPORTED = 1e-6, 8
+# The climbs that look for other modes, and the points of the check, take half a second or less.
+_MOST_CLIMBS, _CLIMBING_WORK, _CHECKING_WORK = 256, 1e6, 2e8
 
 
 class Independent(Rule):
@@ -64,6 +68,18 @@ class Independent(Rule):
     def given(self, points: np.ndarray) -> Together:
         return Together([grid.given(points) for grid in self._grids], self._groups)
 
+    def gradient_at(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean gradient under the conditional, from points that have its first two moments.
+
+        It is close and not exact, which is all that a proposal needs.
+        """
+        parts = [grid.given(points) for grid in self._grids]
+        conditional, members = Together(parts, self._groups), max(g.shape[1] for g in self._groups)
+        x = conditional.joined([part.sigma_points(members) for part in parts])
+        gradients = self.base.gradient_at(self.completed(points, x))[1]
+        mean = gradients.reshape(len(points), 2 * members, -1).mean(axis=1)
+        return self.at_centre(points, conditional)[0], mean
+
     def step(self) -> Step:
         return Step(
             rule=self.name,
@@ -77,23 +93,26 @@ class Independent(Rule):
                 "integrated on $points nodes about its own mode."
             ),
             formula=(
-                r"$before = \prod_j g_j(x_j$rest), \quad $after = \prod_j \int g_j(x_j$rest) \, dx_j"
+                r"$before = \prod_j g_j(x_j$rest), \quad "
+                r"$after = \prod_j \int g_j(x_j$rest) \, dx_j"
             ),
         )
 
     def start_near(self, point: np.ndarray) -> None:
         self._grids = [grid.starting_near(point) for grid in self._grids]
 
-    def refine(self, points: np.ndarray, nats: float, rng: np.random.Generator) -> Correction:
+    def refine(self, draws: Weighted, nats: float, rng: np.random.Generator) -> Correction:
         """Each grid is refined until it agrees with a far finer one, and resolves every mode."""
         starts = scattered(self.whole, _MOST_CLIMBS, rng, self.variables)
-        found = [_refined(grid, points, starts, nats, rng) for grid in self._grids]
+        starts = np.r_[self.whole.other_starts(), starts]
+        found = [_refined(grid, draws, starts, nats, rng) for grid in self._grids]
         self._grids = [grid for grid, _ in found]
         return Correction(*np.sum([astuple(each) for _, each in found], axis=0).tolist())
 
     @property
     def evaluations(self) -> float:  # type: ignore[override]
-        return sum(_evaluations(_AXES[0], groups.shape[1]) for groups in self._groups)
+        each = 1 if self.structure().proved else 3
+        return each * sum(_evaluations(_AXES[0], groups.shape[1]) for groups in self._groups)
 
     @property
     def work(self) -> float:
@@ -148,64 +167,88 @@ class _Grid:
         found = self.given(point[None]).modes
         return replace(self, start=found.centre[0], root=found.root[0])
 
-    def resolves_all(self, points: np.ndarray, starts: np.ndarray) -> bool:
-        """Whether the grids at the points resolve the modes that climbs from the starts reach."""
+    def other_modes(
+        self, points: np.ndarray, starts: np.ndarray
+    ) -> tuple[Modes, Modes, np.ndarray]:
+        """The grid's own modes, those that climbs from the starts reach, and which matter."""
         points = points.copy()
         points[:, self.groups] = self.start
         own = self.modes(points)
         points[:, self.groups] = starts[:, self.groups]
         other = self.modes(points)
         # Heights from different starts may differ by a constant.
-        points[:, self.groups] = own.centre
-        origin = np.zeros((1, self.groups.shape[1]))
+        points[:, self.groups], origin = own.centre, np.zeros((1, self.groups.shape[1]))
         heights = self.profiles(points, other.centre, other.root, origin)[:, 0]
         heights -= self.profiles(points, own.centre, other.root, origin)[:, 0]
-        widths, own_widths = (np.diagonal(m.root, axis1=2, axis2=3) for m in (other, own))
-        log_share = heights + np.log(widths / own_widths).sum(axis=-1)
+        log_share = heights + np.log(_widths(other) / _widths(own)).sum(axis=-1)
+        return own, other, other.settled & (log_share > np.log(_NEGLIGIBLE))
+
+    def from_the_narrowest(self, points: np.ndarray, starts: np.ndarray) -> _Grid:
+        """The nodes are closest at the centre, so a group with several modes starts at that one."""
+        own, other, matters = self.other_modes(points, starts)
+        ratios = np.where(matters, (_widths(other) / _widths(own)).prod(axis=-1), np.inf)
+        at, is_moved = (
+            (ratios.argmin(axis=0), np.arange(len(self.groups))),
+            ratios.min(axis=0) < 0.3,
+        )
+        start = np.where(is_moved[:, None], other.centre[at], self.start)
+        return replace(
+            self, start=start, root=np.where(is_moved[:, None, None], other.root[at], self.root)
+        )
+
+    def unresolved(self, points: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        """Modes that the grids do not resolve, each as a point with one group at that mode."""
+        own, other, matters = self.other_modes(points, starts)
         z = np.linalg.solve(own.root, (other.centre - own.centre)[..., None])[..., 0]
         is_inside = np.abs(z) < self.axis.z_of(np.array(self.axis.size - 2))
-        is_fine = self.axis.width_at(z) * own_widths < widths
+        is_fine = self.axis.width_at(z) * _widths(own) < _widths(other)
         is_resolved = ((np.abs(z) < 2 * _CLOSE) | (is_inside & is_fine)).all(axis=-1)
-        return bool((is_resolved | ~other.settled | (log_share < np.log(_NEGLIGIBLE))).all())
+        rows, groups = np.nonzero(matters & ~is_resolved)
+        groups, first = (each[:_MOST_REPORTED] for each in np.unique(groups, return_index=True))
+        found = points[rows := rows[first]]
+        found[:, self.groups] = own.centre[rows]
+        found[np.c_[: len(rows)], self.groups[groups]] = other.centre[rows, groups]
+        return found
+
+
+def _widths(modes: Modes) -> np.ndarray:
+    return np.diagonal(modes.root, axis1=2, axis2=3)
 
 
 def _refined(
-    grid: _Grid, points: np.ndarray, starts: np.ndarray, nats: float, rng: np.random.Generator
+    grid: _Grid, draws: Weighted, starts: np.ndarray, nats: float, rng: np.random.Generator
 ) -> tuple[_Grid, Correction]:
     """The coarsest grid that serves. Its mean gap to a finer one corrects the evidence."""
-    members, best = grid.groups.shape[1], None
+    members, points, best = grid.groups.shape[1], draws.rows, None
     climbs = int(np.clip(_CLIMBING_WORK / grid.profiles.work, 12, len(starts)))
+    missed, repeated = points[:0], np.resize(points, (climbs, points.shape[1]))
+    grid = grid.from_the_narrowest(repeated, starts[:climbs])
     axes = [axis for axis in _AXES if axis.size**members <= _MOST_NODES]
     checks = [Axis(each.spacing / 2, _FAR_REACH) for each in axes] if members == 1 else axes[1:]
     for axis, check in zip(axes, checks, strict=False):
         grid, finer = replace(grid, axis=axis), replace(grid, axis=check)
-        some = points[: int(max(_CHECKING_WORK / finer.work, 8))]
-        gaps, moved = np.transpose([_gaps(grid, finer, point[None], rng) for point in some])
+        some = points[: int(max(_CHECKING_WORK / finer.work, 12))]
+        pairs = [(grid.given(point[None]), finer.given(point[None])) for point in some]
+        gaps = np.concatenate([fine.log_volume - coarse.log_volume for coarse, fine in pairs])
+        moved = np.mean([coarse.moved_by(fine, rng) for coarse, fine in pairs[:4]])
+        bent = [coarse.bend_from(fine) if members == 1 else 0 for coarse, fine in pairs]
         # The gaps' spread bounds their effect on a mean. Their size bounds the finer grid's error.
-        error = gaps.std() + np.abs(gaps).mean() / 10
-        excess = max(error / nats, moved.mean() / _AIMED_PROBABILITY)
-        if excess <= _SLACK and grid.resolves_all(
-            np.resize(points, (climbs, points.shape[1])), starts[:climbs]
-        ):
-            best = grid, Correction(gaps.mean(), error / 2, moved.mean())
+        weights = draws.weights[: len(some)] / draws.weights[: len(some)].sum()
+        mean = weights @ gaps
+        error = np.sqrt(weights @ (gaps - mean) ** 2) + weights @ np.abs(gaps) / 10
+        excess = max(error / nats, moved / _AIMED_PROBABILITY, weights @ bent / _AIMED_BEND)
+        if excess <= _SLACK and not len(missed := grid.unresolved(repeated, starts[:climbs])):
+            best = grid, Correction(mean, error / 2, float(moved))
             if excess <= 1:
                 break
     if best is None:
-        raise NotDerivable(
+        failure = MissedModes(
             f"the quadrature of a group does not converge on {grid.nodes:,} nodes, so its density "
             "has separate modes, a jump or a very heavy tail"
         )
+        failure.points = missed
+        raise failure
     return best
-
-
-def _gaps(
-    grid: _Grid, finer: _Grid, point: np.ndarray, rng: np.random.Generator
-) -> tuple[float, float]:
-    """What the finer grid adds to the log integral, and its mean change of a probability."""
-    coarse, fine = grid.given(point), finer.given(point)
-    scores = rng.standard_normal((1, 4, grid.groups.size))
-    moved = special.ndtr(fine.to_scores(coarse.from_scores(scores))) - special.ndtr(scores)
-    return float((fine.log_volume - coarse.log_volume)[0]), float(np.abs(moved).mean())
 
 
 class _GroupConditional:
@@ -240,6 +283,33 @@ class _GroupConditional:
         nodes = np.ravel_multi_index(np.moveaxis(positions, -1, 0), self._table.shape[1:])
         heights = np.take_along_axis(self._heights.swapaxes(1, 2).reshape(len(nodes), -1), nodes, 1)
         return self._at(positions), by_row(heights[..., None], self._groups).sum(axis=-1)
+
+    def moved_by(self, finer: _GroupConditional, rng: np.random.Generator) -> float:
+        """The mean change of a probability."""
+        scores = rng.standard_normal((1, 8, self._groups.size))
+        moved = special.ndtr(finer.to_scores(self.from_scores(scores))) - special.ndtr(scores)
+        return float(np.abs(moved).mean())
+
+    def bend_from(self, finer: _GroupConditional) -> float:
+        """The sd of the error in the sum of the heights, if those were integrated from slopes."""
+        size = len(self._z)
+        same = len(finer._z) // 2 + 2 * (np.arange(size) - size // 2)
+        gaps = np.nan_to_num(self._heights - finer._heights[:, same]).clip(-10, 10)
+        return float(np.sqrt((self._masses * gaps**2 / self._masses.sum(1, keepdims=True)).sum()))
+
+    def sigma_points(self, axes: int) -> np.ndarray:
+        """(row, point, column): two on each of so many `axes`. Spare axes give the mean."""
+        masses = self._masses / self._masses.sum(axis=1, keepdims=True)
+        members, z = self._groups.shape[1], self._z
+        moments = masses.swapaxes(1, 2) @ np.c_[z, (z[:, :, None] * z[:, None]).reshape(len(z), -1)]
+        mean = moments[..., :members, None]
+        covariance = moments[..., members:].reshape(self.modes.root.shape) - mean * mean.mT
+        covariance = np.nan_to_num(covariance) + 1e-9 * np.eye(members)
+        root = np.sqrt(covariance) if members == 1 else np.linalg.cholesky(covariance)
+        unit = np.sqrt(axes) * np.r_[np.eye(axes), -np.eye(axes)][:, :members]
+        centre = self.modes.centre + (self.modes.root * mean.mT).sum(axis=-1)
+        scaled = self.modes.root * root if members == 1 else self.modes.root @ root
+        return on_grid(centre, scaled, unit).reshape(len(masses), len(unit), -1)
 
     def _positions(self, scores: np.ndarray) -> np.ndarray:
         return self._axis.positions_of(self._table, by_group(special.ndtr(scores), self._groups))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, cast
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +13,8 @@ from scipy import sparse
 from bayestwin.density.interface import Capability
 from bayestwin.density.structure import Structure, components_of
 from bayestwin.derivation.remainder import Remainder
+from bayestwin.errors import NotDerivable
+from bayestwin.integration.nodes import Weighted
 from bayestwin.results.derivation import Step
 
 type Names = Sequence[str]
@@ -48,11 +50,17 @@ class Correction:
     probability: float = 0.0
 
 
+class MissedModes(NotDerivable):
+    """A rule cannot take its variables, as they have other modes, near these `points`."""
+
+    points: np.ndarray
+
+
 class Rule(Remainder):
     """p(rest) = ∫ p(x, rest) dx = p(centre, rest)/p(centre | rest), where p is the `base`.
 
-    A rule writes `matches`, `given` and `step`, and is listed in `RULES`. `variables` are those that
-    it removes, and `removed` holds their columns.
+    A rule writes `matches`, `given` and `step`, and is listed in `RULES`. It removes the
+    `variables`, whose columns are the `removed` ones.
     """
 
     name: ClassVar[str]
@@ -65,7 +73,8 @@ class Rule(Remainder):
         self.base, self.removed = base, base.columns_of(variables)
         self.variables = tuple(name for name in base.names if name in variables)
         left = [name for name in base.names if name not in variables]
-        super().__init__(base.whole, _StructureLeft(base.structure(), self.removed), left)
+        structure = cast(Structure, _StructureLeft(base.structure(), self.removed))
+        super().__init__(base.whole, structure, left)
 
     @classmethod
     @abstractmethod
@@ -87,7 +96,7 @@ class Rule(Remainder):
     def start_near(self, point: np.ndarray) -> None:
         """Become quicker to evaluate near this point."""
 
-    def refine(self, points: np.ndarray, nats: float, rng: np.random.Generator) -> Correction:
+    def refine(self, draws: Weighted, nats: float, rng: np.random.Generator) -> Correction:
         """Become accurate to `nats` at these draws of the posterior, or raise `NotDerivable`."""
         return Correction()
 
@@ -143,6 +152,27 @@ class Rule(Remainder):
         for state in np.unique(states):
             rows = np.flatnonzero(states == state)
             yield from (rows[None, part] for part in self.batches(len(rows), 4 * points.shape[1]))
+
+
+class Proposal(Rule):
+    """A rule whose conditional is only a proposal, so that its own density is an approximation.
+
+    No other rule can follow it. After `refine`, `variance` is that of its log weights.
+    """
+
+    is_closed_form = False
+    variance = 0.0
+
+    @abstractmethod
+    def weighted_draws(
+        self, points: np.ndarray, draws: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """x (row, draw, column), and log weights (row, draw) whose mean is the true density."""
+
+    @property
+    @abstractmethod
+    def draw_work(self) -> float:
+        """Of one weighted draw, once the conditional is known."""
 
 
 def rules_of(remainder: Remainder) -> list[Rule]:

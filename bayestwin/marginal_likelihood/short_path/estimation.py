@@ -16,6 +16,8 @@ from bayestwin.marginal_likelihood import reliability
 from bayestwin.marginal_likelihood.bridging import added, bridge_along
 from bayestwin.marginal_likelihood.chain_bridge import bridge_chains
 from bayestwin.marginal_likelihood.chains import Chains
+from bayestwin.marginal_likelihood.label_switching import Ordered
+from bayestwin.marginal_likelihood.missed_modes import of_missed_modes
 from bayestwin.marginal_likelihood.moves.hamiltonian import Hamiltonian
 from bayestwin.marginal_likelihood.options import EvidenceOptions
 from bayestwin.marginal_likelihood.runs import Estimate, Schedule, repeated
@@ -95,6 +97,9 @@ class FromReference:
         also = self._chains.U[:, -1] if self._chains and not self._as_fitted else None
         found = surveyed(self._density, for_survey, progress, also)
         density, reasons = found.density, list(found.reasons)
+        draws = np.vstack([mode.reference.draws for mode in found.modes])
+        if not isinstance(density, Ordered):
+            reasons += of_missed_modes(density, draws, for_survey)
         check = None
         try:
             # The check comes first, so that the time left to the runs is all the time left.

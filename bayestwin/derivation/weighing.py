@@ -1,0 +1,229 @@
+"""The outer integral from independent replicates of weighted draws."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy import special
+
+from bayestwin.derivation.meter import Meter
+from bayestwin.derivation.outer import Outer
+from bayestwin.derivation.remainder import Remainder
+from bayestwin.derivation.rules.rule import Proposal
+from bayestwin.derivation.solution import Precision
+from bayestwin.derivation.threads import in_threads
+from bayestwin.errors import NotDerivable
+from bayestwin.integration.integral import ceiling_of
+from bayestwin.integration.nodes import Weighted, standard_error
+from bayestwin.maps.tails import pareto_k_of
+from bayestwin.results.derivation import Step
+
+# With so many replicates an error is known to 13%, and 1.96 of it, widened, covers 95%.
+REPLICATES, _STUDENT = 32, 1.04
+# The aims are pursued for about 3 s of work. Beyond that, errors in sds may be so many times the
+# aim, which by default is an effective size of 8,000.
+_USUAL_WORK, _SLACK = 1e9, 2.25
+# The draws take at most 1 GB. If the pilot was too hopeful, they may grow so many times.
+_MOST_NUMBERS, _MOST_GROWTH = 2**27, 6
+# A twin is declined above this Pareto k (Vehtari et al. 2024), or below this effective size.
+_MOST_PARETO_K, _LEAST_SIZE = 0.7, 1000
+# A tail does not matter if no one weight holds this share of the sum.
+_NOTICED = 1e-3
+# Drawing by rejection ignores the heaviest weights, up to this share. That is under our own error.
+_CLIPPED = 0.005
+
+
+class Source(Protocol):
+    """Weighted draws of the `remainder`. `variance` is that of their log weights."""
+
+    @property
+    def variance(self) -> float: ...
+
+    @property
+    def remainder(self) -> Remainder: ...
+
+    @property
+    def draw_work(self) -> float: ...
+
+    def replicate(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """About so many rows, and log weights whose mean is the integral."""
+
+    def steps(self, draws: int) -> Sequence[Step]: ...
+
+
+def draws_needed(source: Source, precision: Precision) -> float:
+    inflation = np.exp(source.variance)
+    aimed = max(inflation / precision.sds**2, (inflation - 0.9) / precision.nats**2)
+    least = inflation * max((_SLACK * precision.sds) ** -2, 1.5 * _LEAST_SIZE)
+    usual = _USUAL_WORK / (source.draw_work + 100 * source.remainder.size)
+    wanted = aimed if precision.demanded else min(aimed, max(least, usual))
+    return min(wanted, _MOST_NUMBERS / source.remainder.size)
+
+
+class WeightedSample:
+    def __init__(
+        self, source: Source, precision: Precision, rng: np.random.Generator, meter: Meter
+    ) -> None:
+        self.remainder, self._source = source.remainder, source
+        count = int(draws_needed(source, precision) / REPLICATES) + 1
+        parts: list[tuple[np.ndarray, np.ndarray]] = []
+        wanted = REPLICATES
+        while len(parts) < wanted:
+            meter.now("Weighing draws", (wanted - len(parts)) * count * source.draw_work)
+            parts += (source.replicate(count, each) for each in rng.spawn(wanted - len(parts)))
+            self._pool(parts)
+            short = (_SLACK * precision.sds) ** -2 / self.effective_size
+            short = max(short, (self.se / precision.nats) ** 2 * precision.demanded)
+            room = min(_MOST_GROWTH * REPLICATES, _MOST_NUMBERS // parts[0][0].size)
+            wanted = min(int(1.1 * short * len(parts)) if short > 1.1 else 0, room)
+        weights = self.points.weights
+        if weights.max() > _NOTICED and not (k := pareto_k_of(weights)) <= _MOST_PARETO_K:
+            raise NotDerivable(
+                f"its weights have a heavy tail, with a Pareto k of {k:.2f} where "
+                f"{_MOST_PARETO_K} is allowed"
+            )
+        if not self.effective_size >= _LEAST_SIZE:
+            raise NotDerivable(
+                f"its {len(weights):,} weighted draws have an effective size of "
+                f"{self.effective_size:.0f}, and it takes {_LEAST_SIZE:,}"
+            )
+        self.steps = source.steps(len(weights))
+
+    def smaller(self, count: int) -> Weighted:
+        """Conditionals at fewer points would add to the error, so only the lightest are thinned."""
+        points = self.points
+        chance = np.minimum(points.weights * self.effective_size * 2, 1)
+        kept = np.diff(np.floor(chance.cumsum()), prepend=0) > 0
+        weights = (points.weights / chance)[kept]
+        return Weighted(points.rows[kept], weights / weights.sum(), points.replicate[kept])
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        ceiling = ceiling_of(self.points.weights, _CLIPPED)
+        kept: list[np.ndarray] = []
+        while (missing := count - sum(map(len, kept))) > 0:
+            most = min(int(missing * ceiling) + 16, _MOST_NUMBERS // 16 // self.remainder.size)
+            x, log_weights = self._source.replicate(-most, rng)
+            ratio = log_weights - self.log_value - np.log(ceiling)
+            kept.append(x[-rng.standard_exponential(len(x)) < ratio])
+        return rng.permutation(np.concatenate(kept))[:count]
+
+    def _pool(self, parts: list[tuple[np.ndarray, np.ndarray]]) -> None:
+        log_weights = np.array([each for _, each in parts])
+        self.log_value = float(special.logsumexp(log_weights) - np.log(log_weights.size))
+        if not np.isfinite(self.log_value):
+            raise NotDerivable("its density is zero at every draw")
+        weights = np.exp(log_weights - self.log_value)
+        self.se = _STUDENT * float(standard_error(weights.mean(axis=1)))
+        rows = np.concatenate([x for x, _ in parts])
+        # The parts become views, so that the draws are held once.
+        parts[:] = zip(np.split(rows, len(parts)), log_weights, strict=True)
+        replicate = np.arange(len(parts)).repeat(weights.shape[1])
+        points = Weighted(rows, weights.ravel() / weights.size, replicate)
+        rows[points.weights == 0] = rows[points.weights.argmax()]
+        self.points, self.effective_size = (
+            points,
+            min(points.effective_size, _measured_size(points)),
+        )
+
+
+def _measured_size(points: Weighted) -> float:
+    """What the replicates show, for the worst of some columns. Draws may share a hyperparameter."""
+    columns = np.unique(np.linspace(0, 1, 64) * (points.rows.shape[1] - 1) // 1).astype(int)
+    X = points.rows[:, columns]
+    z = (X - points.weights @ X) / np.sqrt(points.weights @ (X - points.weights @ X) ** 2)
+    errors = np.sort(points.error_of_mean(z))[::-1]
+    # The largest of many estimated errors is too large by about 1.3 times.
+    return float((errors[0] / (1 + 0.3 * (len(errors) > 8))) ** -2)
+
+
+@dataclass(frozen=True, eq=False)
+class UnderLayout:
+    """Sobol' points under a layout, with draws from a proposal's conditional at each."""
+
+    plan: Remainder
+    outer: Outer | None
+    meter: Meter
+
+    @property
+    def remainder(self) -> Remainder:
+        return self.plan.base if isinstance(self.plan, Proposal) else self.plan
+
+    @property
+    def variance(self) -> float:
+        of_field = self.plan.variance if isinstance(self.plan, Proposal) else 0.0
+        return of_field - (np.log(self.outer.rounds[-1].efficiency) if self.outer else 0.0)
+
+    @property
+    def draw_work(self) -> float:
+        of_field = self.plan.draw_work if isinstance(self.plan, Proposal) else 0.0
+        return of_field + self.plan.work / self._sharing
+
+    def estimate(self, U: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The log of an unbiased estimate of the plan's true density."""
+        draws = int(np.ceil(np.expm1(getattr(self.plan, "variance", 0)) / 0.2)) or 1
+        return special.logsumexp(self._at(U, draws, rng, keep=False)[1], axis=1) - np.log(draws)
+
+    def replicate(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """A negative count asks for draws that share nothing."""
+        U, log_q = np.empty((1, 0)), np.zeros(1)
+        if self.outer:
+            mixture = self.outer.layout.mixture
+            least = 19 * 2 ** min(self.plan.size // 2, 3) * min(len(mixture), 4)
+            counts = mixture.counts(max(count // self._sharing, least))
+            if count < 0:
+                phi = mixture.draw(counts, -count, rng)
+            else:
+                phi = mixture.nodes(counts, int(rng.integers(2**62)), range(1))[0]
+            U = self.outer.coordinates(phi)
+            log_q = mixture.log_density(phi, counts) - self.outer.coordinates.log_jacobian(phi)
+        draws = -(-abs(count) // len(U)) if isinstance(self.plan, Proposal) else 1
+        x, log_weights = self._at(U, draws, rng)
+        return x, (log_weights - log_q[:, None]).ravel()
+
+    def steps(self, draws: int) -> Sequence[Step]:
+        inner = [self.plan.step()] if isinstance(self.plan, Proposal) else []
+        if not self.outer:
+            return inner
+        outer = Step(
+            rule="importance",
+            variables=self.plan.names,
+            dimensions=self.plan.size,
+            points=draws,
+            starts=self.outer.search.climbs,
+            method="by importance sampling",
+            description=(
+                "The integral over $variables ($dimensions) was taken under a fitted mixture, on "
+                "$points weighted draws, after a search for modes from $starts starting points."
+            ),
+            formula=r"$after = \int $before \, dx",
+        )
+        return [*inner, outer]
+
+    @property
+    def _sharing(self) -> int:
+        """So many draws share a point, which makes its conditional a third of their work."""
+        if not isinstance(self.plan, Proposal):
+            return 1
+        most = 16 if self.outer else 10**9
+        return int(np.clip(2 * self.plan.work / self.plan.draw_work, 1, most))
+
+    def _at(
+        self, U: np.ndarray, draws: int, rng: np.random.Generator, keep: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Rows of the remainder, and log weights (row of U, draw)."""
+        plan = self.plan
+        if not isinstance(plan, Proposal):
+            return U, np.fmax(self.meter.counted(plan.where_known, plan.work)(U), -np.inf)[:, None]
+
+        def draw(batch: tuple[np.ndarray, np.random.Generator]) -> tuple[np.ndarray, np.ndarray]:
+            points = plan.filled(U[batch[0]])
+            x, log_weights = plan.weighted_draws(points, draws, batch[1])
+            return plan.completed(points, x)[:, plan.base.columns if keep else []], log_weights
+
+        batches = list(plan.batches(len(U), max(plan.work / 8, draws * plan.base.work)))
+        with self.meter.timing(len(U) * (plan.work + draws * plan.draw_work)):
+            parts = in_threads(draw, zip(batches, rng.spawn(len(batches)), strict=True))
+        return np.concatenate([x for x, _ in parts]), np.concatenate([w for _, w in parts])

@@ -1,0 +1,123 @@
+"""Structure from probes of the gradient: what no graph proves, and programs that have no graph."""
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytest
+from scipy import special, stats
+
+import bayestwin as bt
+
+GROUP = np.arange(60) % 20
+Y = np.random.default_rng(0).normal(np.random.default_rng(1).normal(size=20)[GROUP], 0.7)
+HITS = (Y > 0).astype(int)
+NODES, WEIGHTS = special.roots_hermitenorm(120)
+SDS, WEIGHTS = np.exp(0.5 * NODES[np.abs(NODES) < 14]), WEIGHTS / WEIGHTS.sum()
+
+
+def over_sd(log_likelihood):
+    """The log evidence and the mean of a LogNormal(0, 0.5) sd."""
+    terms = np.log(WEIGHTS[np.abs(NODES) < 14]) + [log_likelihood(sd) for sd in SDS]
+    return special.logsumexp(terms), special.softmax(terms) @ SDS
+
+
+def of_normal_groups(sd):
+    covariance = sd**2 * np.equal.outer(GROUP, GROUP) + 0.49 * np.eye(60)
+    return stats.multivariate_normal(cov=covariance).logpdf(Y)
+
+
+def of_logistic_groups(sd):
+    p, hits = special.expit(sd * NODES[:, None]), np.bincount(GROUP, HITS)
+    return np.log(WEIGHTS @ (p**hits * (1 - p) ** (3 - hits))).sum()
+
+
+def assert_right(twin, rule, log_likelihood):
+    log_evidence, mean = over_sd(log_likelihood)
+    assert [step.rule for step in twin.steps] == [rule, "quadrature"]
+    assert not twin.result.proved
+    assert twin.result.effective_size > 4000
+    assert abs(twin.log_evidence - log_evidence) < min(4 * twin.se + 1e-5, 0.005)
+    assert twin.posterior["sd"].mean == pytest.approx(mean, abs=0.01 * twin.posterior["sd"].sd)
+
+
+def test_a_scaled_design_matrix_hides_no_groups():
+    with pm.Model() as model:
+        Z = pm.LogNormal("sd", 0, 0.5) * np.eye(20)[GROUP]
+        pm.Bernoulli("y", logit_p=Z @ pm.Normal("z", shape=20), observed=HITS)
+    assert_right(bt.derive(model), "independent", of_logistic_groups)
+
+
+def test_a_linear_scan_is_a_gaussian_block():
+    with pm.Model() as model:
+        shocks = pm.LogNormal("sd", 0, 0.5) * pm.Normal("z", shape=20)
+        level = pytensor.scan(
+            lambda shock, last: 0.5 * last + shock, shocks, np.float64(0), return_updates=False
+        )
+        pm.Normal("y", level, 0.7, observed=Y[:20])
+    A = np.tril(0.5 ** np.subtract.outer(np.arange(20.0), np.arange(20)))
+    assert_right(
+        bt.derive(model),
+        "gaussian",
+        lambda sd: stats.multivariate_normal(cov=sd**2 * A @ A.T + 0.49 * np.eye(20)).logpdf(
+            Y[:20]
+        ),
+    )
+
+
+class Groups(bt.Density):
+    """Centred group effects, whose means in the likelihood are clipped at ±`limit`."""
+
+    parameters = (bt.Parameter("log_sd"), bt.Parameter("a", (20,)))
+    derived = (bt.Parameter("sd"),)
+    keeps_constants = True
+
+    def __init__(self, limit=np.inf, prior_scale=1.0):
+        self.limit, self.scale = limit, prior_scale
+
+    def constrain(self, U):
+        return super().constrain(U) | {"sd": np.exp(U[:, 0])}
+
+    def log_density(self, U):
+        return self.log_density_and_gradient(U)[0]
+
+    def log_density_and_gradient(self, U):
+        a, sd = U[:, 1:], self.scale * np.exp(U[:, :1])
+        residuals = (Y - a.clip(-self.limit, self.limit)[:, GROUP]) / 0.7
+        log_p = stats.norm(0, 0.5).logpdf(U[:, 0]) - 40 * np.log(2 * np.pi) - 60 * np.log(0.7)
+        log_p -= (residuals**2).sum(axis=1) / 2 + ((a / sd) ** 2 / 2 + np.log(sd)).sum(axis=1)
+        of_a = residuals @ np.eye(20)[GROUP] / 0.7 * (abs(a) < self.limit) - a / sd**2
+        of_sd = ((a / sd) ** 2 - 1).sum(axis=1) - 4 * U[:, 0]
+        return np.fmax(log_p, -np.inf), np.c_[of_sd, of_a]
+
+
+def test_any_density_with_a_gradient_has_its_block_found():
+    assert_right(bt.derive(Groups()), "gaussian", of_normal_groups)
+
+
+def test_a_mean_that_is_clipped_far_from_the_mode_is_right_or_declined():
+    """Beyond the clip the likelihood is flat and small, but the prior there is vast."""
+    x = np.linspace(-3.5, 3.5, 1401)
+    table = np.exp(stats.norm(x[:, None], 0.7).logpdf(Y) @ np.eye(20)[GROUP])
+
+    def log_likelihood(sd):
+        prior = stats.norm(0, 1e5 * sd)
+        inside = np.trapezoid(prior.pdf(x)[:, None] * table, x, axis=0)
+        return np.log(inside + prior.sf(3.5) * (table[0] + table[-1])).sum()
+
+    try:
+        twin = bt.derive(Groups(limit=3.5, prior_scale=1e5))
+    except bt.NotDerivable as reason:
+        assert any(cause in str(reason) for cause in ("heavy tail", "modes", "settle"))
+    else:
+        assert abs(twin.log_evidence - over_sd(log_likelihood)[0]) < 4 * twin.se
+
+
+def test_a_numpyro_program():
+    numpyro, dist = pytest.importorskip("numpyro"), pytest.importorskip("numpyro.distributions")
+
+    def model(hits):
+        sd = numpyro.sample("sd", dist.LogNormal(0, 0.5))
+        z = numpyro.sample("z", dist.Normal().expand([20]))
+        numpyro.sample("y", dist.Bernoulli(logits=sd * z[GROUP]), obs=hits)
+
+    assert_right(bt.derive(model, data={"hits": HITS}), "independent", of_logistic_groups)
