@@ -112,7 +112,7 @@ def _revisited_share(draws: np.ndarray) -> float:
     resolution = np.where(middle > 0, middle, np.inf).min(axis=0)
     spread = ordered[3 * len(rows) // 4] - ordered[len(rows) // 4]
     # A column that follows from those before it, as a Deterministic does, repeats when they do.
-    ranks = rows[:2000].argsort(axis=0).argsort(axis=0)
+    ranks = rows[:2000].argsort(axis=0).argsort(axis=0).astype(float)
     ranks = ranks - ranks.mean(axis=0)
     left = np.abs(np.linalg.qr(ranks, mode="r").diagonal()) / np.linalg.norm(ranks, axis=0)
     with np.errstate(all="ignore"):
