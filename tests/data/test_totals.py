@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bayestwin import examples
 from bayestwin._api.fit import fit
-from bayestwin.data import delimited, examples
+from bayestwin.data import delimited
 from bayestwin.errors import InputError
 from bayestwin.kinds import streaming
 from bayestwin.kinds.request import problem
