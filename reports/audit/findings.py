@@ -64,6 +64,9 @@ def _model(model: ModelAudit) -> Said:
     sizes: Counter[str] = Counter()
     for variable in description.variables:
         sizes[variable.role] += prod(variable.shape)
+    # Values that are masked or imputed are not among the data.
+    shown = sum(prod(each.shape) for each in description.data if each.observed)
+    sizes["observed"] = shown or sizes["observed"]
     observed = f" and {count(sizes['observed'], 'observed value')}" * bool(sizes["observed"])
     start = f"The model has {count(sizes['parameter'], 'parameter')}{observed}"
     if not (derivation := model.derivation):

@@ -1,5 +1,6 @@
 """A `bambi.Model` goes wherever a `pm.Model` goes."""
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +9,8 @@ from scipy import stats
 
 import bayestwin as bt
 from bayestwin.density.inspection import inspection_of
-from bayestwin.density.languages import density_of
+from bayestwin.density.languages import density_of, program_of
+from bayestwin.validation.sbc.study import simulator_of
 
 bmb = pytest.importorskip("bambi")
 pytestmark = pytest.mark.compatibility
@@ -61,6 +63,15 @@ def test_the_terms_of_an_audit_take_the_intercept_of_the_fit():
     expected = stats.norm.logpdf(TABLE.y, 1 + 0.5 * TABLE.x, 2)
     np.testing.assert_allclose(inspection.log_likelihood(values, 1)["y"][0], expected)
     assert inspection.as_in_priors(values)["Intercept"] == pytest.approx(1 + TABLE.x.mean() / 2)
+
+
+def test_simulated_data_are_fitted_in_the_variables_that_were_drawn():
+    model = bmb.Model("y ~ x", TABLE)
+    simulator, quantities = simulator_of(cloudpickle.dumps(program_of(model)))
+    fitted = [each.name for each in density_of(simulator.model).parameters]
+    assert fitted == list(simulator(0)[0]) and "Intercept" in quantities.names
+    density = density_of(model)
+    assert density.observing(density.simulate(0)[1]).parameters == density.parameters
 
 
 def test_a_bayes_factor_that_hangs_on_automatic_priors_is_not_reliable():

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from bayestwin.density.interface import Density, Parameter
-from bayestwin.density.languages import Program
-from bayestwin.density.pymc.structure import described
+from bayestwin.density.interface import Parameter
+from bayestwin.density.languages import Program, density_of
 from bayestwin.engines.base import Draws, Engine, EngineModule, EngineSettings, Refit
 from bayestwin.engines.callables import divergences_of
 from bayestwin.errors import InputError
@@ -27,10 +26,7 @@ def refitter(
     prepare = engine.prepare
     if isinstance(prepare, EngineModule) and (own := prepare.refitter(model, containers, settings)):
         return own
-    # A PyMC model is simulated and ranked in its free variables, whatever its density reports.
-    parameters = (
-        model.parameters if isinstance(model, Density) else described(model, model.free_RVs)
-    )
+    parameters = density_of(model).parameters
 
     def refit(*, draws: int, chains: int, seed: int) -> Draws:
         # Prepared anew, as an engine that we do not know may compile the data in.

@@ -73,4 +73,5 @@ class BambiDensity(PyMCDensity):
     def observing(self, data: Values) -> Density:
         other = PyMCDensity(self.written).observing(data)
         assert isinstance(other, PyMCDensity)
+        other.model.bambi = self.fitted
         return BambiDensity(other.model)

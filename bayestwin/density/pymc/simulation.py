@@ -38,6 +38,8 @@ class Simulator:
     def __init__(self, model: pm.Model) -> None:
         _refuse_what_has_no_draws(model)
         self.model = model
+        # What is drawn, and then fitted, are the free variables: not those of Bambi's fit.
+        vars(model).pop("bambi", None)
         self.containers = {rv.name: _give_container(model, rv) for rv in model.observed_RVs}
         transforms = model.rvs_to_transforms
         self._restricted = [rv for rv in model.free_RVs if may_truncate(rv, transforms[rv])]
