@@ -83,6 +83,19 @@ def test_poor_diagnostics_do_not_shield_estimates_that_are_off(shift, outlook):
     assert outlook in check.message
 
 
+@pytest.mark.parametrize(
+    ("shift", "factor", "words"), [(0.5, 1, "m: mean 0.5 sd too high"), (0, 0.75, "m: sd 25%")]
+)
+def test_a_fault_in_the_one_slow_parameter_among_hundreds_fails(shift, factor, words):
+    slow = np.random.default_rng(0).normal(size=(4, 125)).repeat(8, axis=1)
+    m = shift + factor * (slow - slow.mean()) / slow.std()
+    draws = {"m": m, "z": np.random.default_rng(1).normal(size=(4, 1000, 500))}
+    names = ["m", *(f"z[{at}]" for at in range(500))]
+    result, check = judged(draws, bt.Reference(marginals=dict.fromkeys(names, stats.norm())))
+    assert (result.cases[0].checks[0].ess > 400, result.verdict) == (True, "fail")
+    assert check.message.startswith(words)
+
+
 def test_slow_draws_whose_estimates_are_right_do_not_fail():
     draws = {name: (x - x.mean((0, 1))) / x.std((0, 1)) for name, x in fit(0.9).items()}
     assert judged(draws)[0].verdict == "inconclusive"

@@ -35,10 +35,9 @@ from bayestwin.validation.checks.statistics import (
     chain_precision,
     run_precision,
 )
-from bayestwin.validation.checks.supplied import with_own_errors
+from bayestwin.validation.checks.supplied import RESERVED, with_own_errors
 
-# The share of a stage's level that goes to the test for an absurd draw. For supplied draws, as
-# much again goes to the test for a stretch without any.
+# The share of a stage's level that goes to the test for an absurd draw.
 _OUTLIER_SHARE = 0.02
 # Plots are kept for the worst elements of each variable. Each adds 4 kB to the results.
 _PLOTS_PER_VARIABLE, _MOST_PLOTS = 4, 40
@@ -80,7 +79,7 @@ class DrawsTest(ABC):
 
         `variables` gives a slice of the draws of all variables, for conditional scores.
         """
-        reserved = _OUTLIER_SHARE * (2 if self.diagnostics else 1)
+        reserved = _OUTLIER_SHARE + (RESERVED if self.diagnostics else 0)
         bare = Assessment([], self.rule, self._tolerances, self._bare, reserved=reserved)
         # An absurd draw may overflow, and is then reported.
         with np.errstate(all="ignore"):
@@ -111,9 +110,8 @@ class DrawsTest(ABC):
             assessment = self._with_far_mass(assessment, found.columns)
         if not self.diagnostics or found.warning:
             return assessment
-        chance = _OUTLIER_SHARE * self.rule.level
         with np.errstate(all="ignore"):
-            return with_own_errors(assessment, found.columns, draws, self.diagnostics, chance)
+            return with_own_errors(assessment, found.columns, draws, self.diagnostics)
 
     def broken(self, message: str) -> Assessment:
         return Assessment([], self.rule, {}, self._bare, broken=message)

@@ -6,7 +6,7 @@ their estimates, so these fail when they are off, whether by bias or by chance.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +19,9 @@ from bayestwin.validation.checks.measurements import Column
 from bayestwin.validation.checks.stages import MIN_ESS, Assessment
 from bayestwin.validation.checks.statistics import Statistic
 
+# The shares of the level that go to an empty stretch, and to an error beyond the tolerance.
+_GAP_SHARE, _LARGEST_SHARE = 0.02, 0.2
+RESERVED = _GAP_SHARE + _LARGEST_SHARE
 # Without 3% of one tail, the end of a normal's 95% interval moves by 0.35 sds. So a stretch
 # without draws is an error beyond the tolerance if it holds this share of it.
 _MISSING_PER_TOLERANCE = 0.1
@@ -36,31 +39,35 @@ _REFERENCE_ERRORS = 3
 
 
 def with_own_errors(
-    found: Assessment,
-    columns: Sequence[Column],
-    draws: np.ndarray,
-    diagnostics: Check,
-    chance: float,
+    found: Assessment, columns: Sequence[Column], draws: np.ndarray, diagnostics: Check
 ) -> Assessment:
     """Fails draws that are plainly off, and says of any failure whether more draws would mend it.
 
-    From an effective size of 400 up, right draws fail here with a probability of `chance`.
+    From an effective size of 400 up, right draws fail here with `RESERVED` times the level.
     """
-    tolerance, ess = found.tolerances["mean"], diagnostics.ess or 0.0
+    tolerance, ess, level = found.tolerances["mean"], diagnostics.ess or 0.0, found.rule.level
     own = [s for column in columns for s in column.stated]
-    off = [s for s in own if _is_off(s, found.tolerances[s.kind])] if ess < MIN_ESS else []
+    off = [s for s in own if _is_off(s, found.tolerances[s.kind])]
+    if ess >= MIN_ESS or found.rejected:
+        off = [s for s in off if _p_value(s) < _BY_CHANCE]
+    if ess >= MIN_ESS and not found.rejected:
+        chance = _chance_of_the_largest(columns, {s.parameter for s in off}, found.tolerances)
+        off = off if chance < _LARGEST_SHARE * level else []
     gaps = [c.gap for c in columns if c.gap and c.gap.mass > _MISSING_PER_TOLERANCE * tolerance]
-    gaps = [gap for gap in gaps if _is_beyond_chance(gap, len(columns), chance, ess < MIN_ESS)]
+    gaps = [
+        g for g in gaps if _is_beyond_chance(g, len(columns), _GAP_SHARE * level, ess < MIN_ESS)
+    ]
     if not (off or gaps or found.rejected):
         return found
     gap = max(gaps, key=lambda each: each.mass, default=None)
     effects = _funnel(gap, columns, draws) if gap and diagnostics.verdict != "pass" else None
     # Draws that are shifted or narrow leave a stretch empty too, and that adds nothing.
     findings = [gap.sentence] if gap and (effects or not (off or found.rejected)) else []
-    if off and not found.rejected:
+    if off and not any(s.kind in ("mean", "scale") and not s.conditional for s in found.rejected):
         worst_first = sorted(off, key=lambda s: -abs(s.error) / found.tolerances[s.kind])
         findings.append(wording.listed([wording.own_error(s) for s in worst_first], "; "))
-    is_noise = not (found.rejected or (gap and _is_beyond_chance(gap, len(columns), _BY_CHANCE)))
+    is_noise = ess < MIN_ESS and not found.rejected
+    is_noise &= not (gap and _is_beyond_chance(gap, len(columns), _BY_CHANCE))
     is_noise &= all(_p_value(s) * len(own) > _BY_CHANCE for s in off)
     chains, length = draws.shape[:2]
     if gap and effects:
@@ -86,6 +93,24 @@ def with_own_errors(
         outlook=outlook,
         flagged=frozenset([*(s.parameter for s in off), *(each.name for each in gaps)]),
     )
+
+
+def _chance_of_the_largest(
+    columns: Sequence[Column], suspects: set[str], tolerances: Mapping[str, float]
+) -> float:
+    """That right draws show, in any parameter, an error as large as the suspects' largest.
+
+    Only the slowest parameters add to this sum, so it is far below a Bonferroni bound over all.
+    """
+    scores = [s for column in columns for s in column.scores]
+    sizes = (
+        (abs(s.error) - s.reference_error) / tolerances[s.kind]
+        for s in scores
+        if s.parameter in suspects
+    )
+    if (largest := max(sizes, default=0.0)) <= 0:
+        return 1.0
+    return sum(_p_value(replace(s, error=largest * tolerances[s.kind])) for s in scores)
 
 
 def _is_off(error: Statistic, tolerance: float) -> bool:
