@@ -99,13 +99,19 @@ def notes_on(case: Case, fit: Fit | None, var_names: Names) -> list[str]:
         others = [name[1:] for name in var_names if name.startswith("~")]
         chosen = ", ".join(_named(var_names)) or f"all but {', '.join(others)}"
         notes.append(f"The verdict covers only the chosen variables: {chosen}.")
+        own = by_variable(reference.entries)
+        if reference.density and (indirect := [n for n in _named(var_names) if n not in own]):
+            notes.append(
+                f"The reference has no marginal of {', '.join(indirect)}. So all the parameters "
+                "were judged, and each draw had to hold the model's function of them."
+            )
     elif case.model is not None and not isinstance(case.model, Twin) and not reference.logpdf:
         judged = {*by_variable(reference.parameters), *by_variable(reference.entries)}
         judged |= {each.name for each in chosen_variables(case.density)}
         if long := [each.name for each in case.density.derived if each.name not in judged]:
             notes.append(
-                f"Left out, as being as long as the data: {', '.join(long)}. To judge such a "
-                "Deterministic, name it in `var_names`."
+                f"Not judged, as too long: {', '.join(long)}. To judge a Deterministic with a "
+                "value for each row of data, name it in `var_names`."
             )
     if fit and fit.lacking:
         notes.append(
