@@ -10,7 +10,7 @@ from scipy import sparse, stats
 
 from bayestwin.density.pymc.adapter import PyMCDensity
 from bayestwin.density.pymc.graph.steps import Steps, simplified
-from bayestwin.derivation.structure.terms import Terms
+from bayestwin.density.pymc.proof.terms import Terms
 
 Y = np.array([0.3, -1.2, 0.8, 2.1, 0.1, -0.4])
 
