@@ -222,3 +222,17 @@ def test_the_states_of_a_hidden_chain_are_summed_out():
     found = density.log_prior_and_likelihood(np.array([[1.5]]))
     np.testing.assert_allclose(np.ravel(found), [stats.norm.logpdf(1.5), np.log(forward.sum())])
     assert density.observed()["y"].tolist() == Y.tolist()
+
+
+def test_a_function_that_its_user_has_just_sampled_in_32_bits():
+    t = np.random.default_rng(1).weibull(1.5, 20)
+
+    def model():
+        numpyro.sample("t", dist.Weibull(1.0, numpyro.sample("k", dist.LogNormal())), obs=t)
+
+    run = numpyro.infer.MCMC(
+        numpyro.infer.NUTS(model), num_warmup=2, num_samples=2, progress_bar=False
+    )
+    run.run(import_module("jax").random.key(0))
+    exact = stats.norm.logpdf(0.3) + stats.weibull_min.logpdf(t, np.exp(0.3)).sum()
+    assert density_of(model).log_density(np.array([[0.3]])) == pytest.approx([exact], abs=1e-9)

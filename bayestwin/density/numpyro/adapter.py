@@ -60,6 +60,11 @@ class NumPyroDensity(Density):
             inspect.signature(function).bind(**self.arguments)
         except TypeError as error:
             raise InputError(f"`data` does not fit the function's arguments: {error}") from error
+        import jax
+
+        # After a user's own 32-bit run, JAX would hand us its 32-bit copies of the same arrays.
+        if not jax.config.jax_enable_x64:
+            jax.clear_caches()
         sites = self.program.sites
         self.parameters = tuple(
             Parameter(name, np.shape(site["value"]), discrete=site["fn"].support.is_discrete)
