@@ -10,6 +10,7 @@ from ._api.derive import derive as derive
 from ._api.evidence import bridge as bridge
 from ._api.evidence import evidence as evidence
 from ._api.fit import fit as fit
+from ._api.load import load as load
 from ._api.report import report as report
 from ._api.same import same as same
 from ._api.sbc import sbc as sbc
@@ -18,7 +19,7 @@ from .density.interface import Density as Density
 from .density.interface import Parameter as Parameter
 from .density.numpyro.adapter import NumPyroDensity as NumPyroDensity
 from .density.stan.adapter import StanDensity as StanDensity
-from .derivation.twin import DerivedTwin as DerivedTwin
+from .derivation.twin.derived import DerivedTwin as DerivedTwin
 from .engines.base import Engine as Engine
 from .engines.base import EngineSettings as EngineSettings
 from .engines.base import Runs as Runs
@@ -43,7 +44,6 @@ from .results.fit import FitComparison as FitComparison
 from .results.fit import FitResult as FitResult
 from .results.fit import TTestResult as TTestResult
 from .results.lectures import Lectures as Lectures
-from .results.loading import load as load
 from .results.records import CaseResult as CaseResult
 from .results.records import Check as Check
 from .results.records import Result as Result

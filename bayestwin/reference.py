@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from bayestwin.density.interface import Density
     from bayestwin.engines.base import Engine
     from bayestwin.results.records import Blame
+    from bayestwin.results.twin import Origin
     from bayestwin.validation.case import Case, Prediction
     from bayestwin.validation.references.estimates import Draws, Summary
 
@@ -120,6 +121,12 @@ class Reference:
         The model. The Deterministics of each draw must be those that it gives.
     deterministics : tuple of str, optional
         Variables that are functions of the others. Draws that lack them are judged without them.
+    free_parameters : tuple of str, optional
+        Those of the reference's model. Draws do not pass while one of them is unjudged.
+    scores_effective_size : float, optional
+        As `effective_size`, for the normal scores alone.
+    origin : optional
+        What a derived twin remembers of its model and data. Another model does not pass.
     blame : str, optional
         Where a failure lies when no identity check can tell. It is ``"engine"`` for a reference
         that is computed from the model's own density.
@@ -155,6 +162,9 @@ class Reference:
     dims: Mapping[str, tuple[str, ...]] = _LEFT_OUT
     density: Density | None = None
     deterministics: tuple[str, ...] = ()
+    free_parameters: tuple[str, ...] = ()
+    scores_effective_size: float | None = None
+    origin: Origin | None = None
     blame: Blame | None = None
 
     def __post_init__(self) -> None:
@@ -174,6 +184,11 @@ class Reference:
         """The parameters whose marginal distributions it knows or estimates."""
         estimate = self.draws or self.rerun
         return tuple(self.marginals or self.summaries or (estimate.parameters if estimate else ()))
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it has marginal distributions that rest on no random draws."""
+        return bool(self.marginals) and not self.effective_size
 
     def without(self, variables: Collection[str]) -> Reference:
         """The same reference without these variables. Joint parts need all its parameters."""
@@ -237,8 +252,9 @@ def _check(reference: Reference) -> None:
     for name in _ERRORS:
         if not _is_number(error := getattr(reference, name)) or error < 0:
             raise InputError(f"the reference's {name} must be at least 0, not {error!r}")
-    if (size := reference.effective_size) is not None and not (_is_number(size) and size >= 10):
-        raise InputError(f"the reference's effective_size must be at least 10, not {size!r}")
+    for name in ("effective_size", "scores_effective_size"):
+        if (size := getattr(reference, name)) is not None and not (_is_number(size) and size >= 10):
+            raise InputError(f"the reference's {name} must be at least 10, not {size!r}")
     _check_marginals(reference.marginals)
     if not (parts := reference.parts):
         raise _empty("Reference")

@@ -17,8 +17,8 @@ _HEADER = (
 )
 _HOW_TO_READ = (
     "Errors are in posterior sds, each of the worst parameter. A tail error is that of the 2.5% or "
-    "97.5% quantile. The total time includes compiling. Accuracy is the number of exact, "
-    "independent draws that would give the means and sds as well."
+    "97.5% quantile. The total time includes compiling. Accuracy is the number of "
+    "independent draws from the posterior that would give the means and sds as well."
 )
 _FIGURE = (
     "Each dot is a parameter, and the worst is named. The grey band is the tolerance. The pale "

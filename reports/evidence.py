@@ -51,14 +51,15 @@ def evidence_blocks(result: EvidenceResult) -> list[Block]:
 def cited_methods(result: EvidenceResult) -> Cited:
     sentences: list[tuple[str, list[sources.Source]]] = []
     derived, sampled = ([m.name for m in result.models if m.method == way] for way in _METHODS)
-    if derived:
-        sentences.append(
-            (
-                f"The log evidence{_of(derived, result)} was derived with bayestwin from the "
-                "structure of the model, by exact integrals, quadrature or weighted draws.",
-                [],
+    weighted = [m.name for m in result.models if m.effective_size]
+    exact = [name for name in derived if name not in weighted]
+    for names, how in ((exact, "exact integrals and quadrature"), (weighted, "weighted draws")):
+        if names:
+            sentence = (
+                f"The log evidence{_of(names, result)} was derived with bayestwin from the "
+                f"structure of the model, by {how}."
             )
-        )
+            sentences.append((sentence, []))
     if sampled:
         sentences.append(
             (
@@ -86,11 +87,15 @@ def _value(model: ModelEvidence) -> str:
 def _table(result: EvidenceResult) -> TextTable:
     compared = ["log Bayes factor", "probability"] if len(result.models) > 1 else []
     rows = tuple(
-        (m.name, _value(m), *_standing(m), _METHODS[m.method], "yes" if m.reliable else "NO")
+        (m.name, _value(m), *_standing(m), _method(m), "yes" if m.reliable else "NO")
         for m in result.models
     )
     header = "model", "log evidence", *compared, "method", "reliable"
     return TextTable(caption=_CAPTION, header=header, rows=rows)
+
+
+def _method(model: ModelEvidence) -> str:
+    return "weighted" if model.effective_size else _METHODS[model.method]
 
 
 def _standing(model: ModelEvidence) -> list[str]:

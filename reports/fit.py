@@ -87,17 +87,17 @@ def sensitivity_chart(result: TTestResult) -> Chart:
     )
 
 
-def summary_table(
+def _summary_table(
     caption: str, posterior: Mapping[str, ParameterSummary], prob: float
 ) -> TextTable:
     return TextTable(
         caption=caption,
-        header=("parameter", "mean", "sd", *_tails(prob)),
+        header=("parameter", "mean", "sd", *tails(prob)),
         rows=tuple((_plain(name), *_figures(each)) for name, each in posterior.items()),
     )
 
 
-def _tails(prob: float) -> tuple[str, ...]:
+def tails(prob: float) -> tuple[str, ...]:
     return tuple(f"{50 * (1 + side * prob):g}%" for side in (-1, 1))
 
 
@@ -119,14 +119,14 @@ def _tables(result: Fit) -> Iterator[TextTable]:
         )
     for model in result.models if isinstance(result, FitComparison) else [result]:
         caption = _headline(model) if model is result else _plain(model.name)
-        yield summary_table(caption, model.posterior, result.prob)
+        yield _summary_table(caption, model.posterior, result.prob)
     if result.predictions:
         caption = "predictions" + ", averaged over the models" * isinstance(result, FitComparison)
         if len(result.predictions) > _SHOWN_PREDICTIONS:
             caption += f": the first {_SHOWN_PREDICTIONS}; the JSON has all"
         yield TextTable(
             caption=caption,
-            header=("row", "mean", "sd", *_tails(result.prob), "parameter sd", "noise sd"),
+            header=("row", "mean", "sd", *tails(result.prob), "parameter sd", "noise sd"),
             rows=tuple(
                 (str(p.row), *_figures(p), _figure(p.parameter_sd), _figure(p.noise_sd))
                 for p in result.predictions[:_SHOWN_PREDICTIONS]

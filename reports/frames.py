@@ -32,10 +32,13 @@ def frame_of(result: Shown, var_names: VarNames = None) -> pd.DataFrame:
     frame = pd.DataFrame(list(rows))
     if frame.empty:
         return frame
+    spelled = _as_in_arviz(frame["parameter"]) if "parameter" in index else {}
     if var_names is not None:
         if "parameter" not in index:
             raise InputError("this result has no row for each parameter, so no `var_names`")
         frame = frame[frame["parameter"].isin(chosen_elements(frame["parameter"], var_names))]
+    if "parameter" in index:
+        frame["parameter"] = frame["parameter"].map(spelled.__getitem__)
     # A level that is the same in every row, such as the one case, would only be in the way.
     same = [level for level in index[:-1] if frame[level].nunique() == 1]
     return frame.drop(columns=same).set_index([level for level in index if level not in same])
@@ -44,13 +47,30 @@ def frame_of(result: Shown, var_names: VarNames = None) -> pd.DataFrame:
 def chosen_elements(elements: Iterable[str], var_names: VarNames) -> list[str]:
     """By their own names or their variables'. As in ArviZ, ``"~name"`` leaves one out."""
     asked = [var_names] if isinstance(var_names, str) else list(var_names or ())
-    names = {each: {each, each.partition("[")[0]} for each in elements}
+    names = {e: {e, other, e.partition("[")[0]} for e, other in _as_in_arviz(elements).items()}
     for name in (each.removeprefix("~") for each in asked):
         if not any(name in own for own in names.values()):
             raise unknown_name("variable", name, dict.fromkeys(n.partition("[")[0] for n in names))
     wanted = {name for name in asked if not name.startswith("~")}
     unwanted = {name[1:] for name in asked if name.startswith("~")}
     return [e for e, own in names.items() if (own & wanted or not wanted) and not own & unwanted]
+
+
+def _as_in_arviz(elements: Iterable[str]) -> dict[str, str]:
+    """ArviZ puts a space after each comma between two axes. A comma may also be part of a label."""
+    spelled = {each: each for each in elements}
+    variables: dict[str, list[str]] = {}
+    for each in spelled:
+        variables.setdefault(each.partition("[")[0], []).append(each)
+    for stem, own in variables.items():
+        indices = [each[len(stem) + 1 : -1].split(",") for each in own]
+        axes = [set(labels) for labels in zip(*indices, strict=False)]
+        is_grid = len({*map(len, indices)}) == 1 and math.prod(map(len, axes)) == len(own)
+        if len(axes) > 1 and is_grid and not any(label[:1] == " " for i in indices for label in i):
+            spelled |= {
+                each: f"{stem}[{', '.join(i)}]" for each, i in zip(own, indices, strict=True)
+            }
+    return spelled
 
 
 def _rows(result: Any) -> tuple[Sequence[str], Iterable[Row]]:

@@ -1,10 +1,13 @@
 """The one figure of any result, for a script or a notebook. It is drawn from the record alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from bayestwin.errors import InputError
 from bayestwin.reports import svg
@@ -18,14 +21,15 @@ from bayestwin.reports.views import wording_of
 from bayestwin.results.audit import AuditResult
 from bayestwin.results.charts import Chart, Panel, Series
 from bayestwin.results.comparison import Comparison
+from bayestwin.results.derivation import DerivationResult
 from bayestwin.results.evidence import BridgeEstimate, EvidenceResult
 from bayestwin.results.fit import FitComparison
-from bayestwin.results.records import ParameterResult, Result
+from bayestwin.results.records import DensityPlot, ParameterResult, Result
 from bayestwin.results.sameness import Sameness
 from bayestwin.results.shown import Shown, VarNames
 
 # More panels or rows than these cannot be read in one figure.
-_MOST_PANELS, _MOST_ROWS = 12, 40
+MOST_PANELS, _MOST_ROWS = 12, 40
 # A normal's central 95% interval, in standard errors on either side.
 _MARGIN = 1.96
 
@@ -35,6 +39,75 @@ def plot_of(result: Shown, var_names: VarNames = None) -> Figure:
         drawn = _figure(result, var_names)
     # Once pyplot knows of the figure, `plt.show()` and a notebook show it.
     return plt.figure(FigureClass=lambda **_: drawn)  # type: ignore[arg-type]
+
+
+def marginals_figure(
+    plots: Mapping[str, DensityPlot], twin: DerivationResult, total: int
+) -> Figure:
+    """A twin's densities, means and intervals by ArviZ, with any draws. It has `total` elements."""
+    import arviz as az
+    import xarray as xr
+
+    def dataset(values: Mapping[str, Any], axis: str, labels: list[str], kind: str = "") -> Any:
+        # Rows of unequal lengths need axes of their own.
+        arrays = {
+            name: ((axis, f"along {name}")[: np.ndim(x)], np.array(x, float), {"kind": kind})
+            for name, x in values.items()
+        }
+        return xr.Dataset(arrays, {axis: labels} if labels else {})
+
+    figures = {name: twin.posterior[name] for name in plots}
+    curves = {name: (plot.x, plot.density) for name, plot in plots.items()}
+    bars = {n: (p.heights, p.edges[:-1], p.edges[1:]) for n, p in plots.items() if p.heights}
+    stats = {
+        "dist": dataset(curves, "plot_axis", ["x", "y"], "kde"),
+        "credible_interval": dataset(
+            {name: (s.lower, s.upper) for name, s in figures.items()},
+            "ci_bound",
+            ["lower", "upper"],
+        ),
+        "point_estimate": dataset({name: s.mean for name, s in figures.items()}, "", []),
+    }
+    # ArviZ takes its panels from a fit, and here computes nothing from it.
+    panels = xr.Dataset({name: (("chain", "draw"), np.zeros((1, 1))) for name in plots})
+    rows = -(-len(plots) // 4)
+    columns = -(-len(plots) // rows)
+    size = (9.0 if columns > 2 else 6.0), 0.9 + 1.8 * rows
+    with svg.house_style():
+        drawn = az.plot_dist(
+            panels,
+            kind="kde",
+            stats=stats,
+            backend="matplotlib",
+            col_wrap=columns,
+            figure_kwargs={"figsize": size, "layout": "constrained"},
+            visuals={
+                "dist": {"color": svg.INK},
+                "credible_interval": {"color": svg.INK, "width": 3},
+                "point_estimate": {"color": svg.VERMILION, "size": 25, "zorder": 3},
+                "point_estimate_text": False,
+                "title": False,
+            },
+        )
+        if bars:
+            labels = ["histogram", "left_edges", "right_edges"]
+            histograms = dataset(bars, "plot_axis", labels)
+            drawn.map(az.visuals.hist, "draws", data=histograms, color=svg.SKY, alpha=0.6)
+        for name in plots:
+            drawn.get_target(name, {}).set_title(shorten(name, 32))
+            drawn.get_target(name, {}).locator_params("x", nbins=4)
+        legend = {
+            f"{'weighted' if twin.is_weighted else 'exact'} twin": Line2D([], [], color=svg.INK),
+            f"its mean and central {100 * twin.prob:g}%": Line2D(
+                [], [], color=svg.INK, linewidth=3, marker="o", mfc=svg.VERMILION, mew=0
+            ),
+        }
+        entries = legend | ({"draws": Patch(color=svg.SKY, alpha=0.6, linewidth=0)} if bars else {})
+        figure: Figure = drawn.get_viz("figure")
+        figure.legend(entries.values(), entries, loc="outside lower center", ncols=3)
+        if len(plots) < total:
+            figure.suptitle(f"{len(plots)} of {total:,} elements; var_names chooses others")
+    return figure
 
 
 def _figure(result: Any, var_names: VarNames) -> Figure:
@@ -79,7 +152,7 @@ def _marginals(result: Result, var_names: VarNames) -> tuple[Panel, ...]:
         raise InputError(
             "a result keeps plots of the four worst elements of each variable, and none of these"
         )
-    return tuple(panel for _, panel in sorted(ranked, key=lambda pair: pair[0])[:_MOST_PANELS])
+    return tuple(panel for _, panel in sorted(ranked, key=lambda pair: pair[0])[:MOST_PANELS])
 
 
 def _panel(parameter: ParameterResult, title: str) -> Panel:

@@ -65,7 +65,8 @@ def unjudged(case: Case, fit: Fit, var_names: Names) -> list[str]:
     mapped = {word.lower() for name in judged for word in _words(case.mapping, name)}
     if case.model is None:
         is_whole = reference.logpdf or reference.sample or reference.blame
-        held = asked or ([] if is_whole else by_variable(names_in(fit.posterior)))
+        drawn = [] if is_whole else by_variable(names_in(fit.posterior))
+        held = asked or reference.free_parameters or drawn
         wanted_names = (name for name in held if name not in fit.left_out)
         return [name for name in wanted_names if name.lower() not in stems | mapped]
     density = case.density

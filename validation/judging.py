@@ -207,7 +207,8 @@ class _Tests:
         except Declined as reason:
             return self._without_reference("posterior", reason)
         test = next(test for test in _POSTERIOR_TESTS if test.needs in reference.parts)
-        rule = self._rule(test.needs in ("draws", "summaries") or bool(reference.effective_size))
+        size = reference.effective_size or reference.scores_effective_size
+        rule = self._rule(test.needs in ("draws", "summaries") or bool(size))
         tolerance = self._settings.tolerance
         return fit.assessed(test(reference, self._name, tolerance, rule, particles, diagnostics))
 

@@ -20,6 +20,7 @@ from bayestwin.validation import extent, judging
 from bayestwin.validation.case import Case
 from bayestwin.validation.checks.blame import with_blame
 from bayestwin.validation.references.given import reference_of
+from bayestwin.validation.references.origin import with_origin_checked
 from bayestwin.validation.references.scope import scope_of
 from bayestwin.validation.settings import Settings
 from bayestwin.validation.twins import Twin
@@ -37,6 +38,7 @@ class CasePlan:
     evidence: tuple[Engine, ...]
     draws: Any = None
     log_evidence: tuple[float, float] | None = None
+    mismatch: Check | None = None
 
     @classmethod
     def of(
@@ -49,6 +51,7 @@ class CasePlan:
     ) -> CasePlan:
         """What is supplied is judged alone, unless engines are named too."""
         runs_defaults, has_model = draws is None and log_evidence is None, case.model is not None
+        case, mismatch = with_origin_checked(case, draws)
         reference = reference_of(case)
         if sampler is None:
             kinds = judging.possible(reference, "posterior", "predictive")
@@ -64,7 +67,7 @@ class CasePlan:
         if engines and may_be_left_out and (reason := _why_no_evidence(case, reference)):
             note = f"No evidence engine ran: {reason}."
             case, engines = replace(case, notes=(*case.notes, note)), ()
-        return cls(case, samplers_from(sampler), engines, draws, log_evidence)
+        return cls(case, samplers_from(sampler), engines, draws, log_evidence, mismatch)
 
     @cached_property
     def reference(self) -> Reference | None:
@@ -112,7 +115,7 @@ class CasePlan:
     def judge_supplied(self, settings: Settings, false_alarm: float) -> list[Check]:
         """Done before any sampling, so that a file that does not fit is refused at once."""
         case = replace(self.case, reference=self.reference)
-        checks: list[Check] = []
+        checks = [self.mismatch] if self.mismatch else []
         if self.draws is not None:
             if self.reference and not judging.possible(self.reference, "posterior"):
                 raise InputError(f"{case.name}: the reference has no marginals to judge draws by")
@@ -153,7 +156,7 @@ class CasePlan:
             math=tuple(reference.math) if reference else (),
             reference=reference.description if reference else NO_REFERENCE,
             scope=scope_of(reference),
-            exact=bool(reference and reference.marginals and not reference.effective_size),
+            exact=bool(reference and reference.is_exact),
             notes=tuple(notes),
         )
 
@@ -177,7 +180,7 @@ class CasePlan:
         # An identity between the model and a reference that is computed from it could not fail.
         missing = {
             "identity check, which needs a model and a reference density": not (
-                self._has_identity or reference.blame
+                self._has_identity or reference.blame or reference.origin
             ),
             "posterior check, as the reference has no marginals": "posterior" not in kinds,
             "evidence check, as the reference has no evidence": "evidence" not in kinds,

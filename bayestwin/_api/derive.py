@@ -11,7 +11,8 @@ from bayestwin.density.languages import density_of
 from bayestwin.density.selection import VarNames, chosen_variables
 from bayestwin.derivation import Precision
 from bayestwin.derivation import derive as derivation_of
-from bayestwin.derivation.twin import DerivedTwin, twin_of
+from bayestwin.derivation.twin.derived import DerivedTwin
+from bayestwin.derivation.twin.making import twin_of
 from bayestwin.errors import InputError, NotDerivable, check_counts
 from bayestwin.execution.progress import progress_to
 from bayestwin.execution.state import reproducibly
@@ -59,7 +60,7 @@ def derive(
     -------
     DerivedTwin
         A reference for `validate`, with `log_evidence`, `se`, `posterior`, `steps`, `marginals`,
-        `sample` and `normal_scores`. Under an improper prior `log_evidence` is None.
+        `sample`, `summary`, `plot` and `save`. Under an improper prior `log_evidence` is None.
 
     Raises
     ------
@@ -98,4 +99,4 @@ def derive(
         raise NotDerivable(
             f"its error stays at {found.se:.1g} nats, and `precision` asks for {precision:g}"
         )
-    return twin_of(found, var_names, name=name, prob=prob, progress=show)
+    return twin_of(found, var_names, name=name, prob=prob, progress=show, to_keep=True)

@@ -49,6 +49,7 @@ def model_record(name: str, density: Density, estimate: Estimate) -> ModelEviden
         particles=estimate.particles,
         runs=estimate.runs,
         pareto_k=estimate.pareto_k,
+        effective_size=estimate.effective_size,
         bridge=bridge_record(estimate.check, density) if estimate.check else None,
     )
 

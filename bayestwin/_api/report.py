@@ -1,17 +1,18 @@
 """`report`: render a result."""
 
 from pathlib import Path
+from typing import Any
 
 from bayestwin._api.verb import verb
 from bayestwin.errors import InputError
 from bayestwin.results.folder import save
 from bayestwin.results.kinds import kind_of_record
-from bayestwin.results.shown import Shown
-from bayestwin.results.storage import to_json
+from bayestwin.results.storage import to_json, to_json_rows
+from bayestwin.results.twin import TWIN_FILE
 
 
 @verb()
-def report(result: Shown, out: str | Path, *, format: str = "html") -> Path:
+def report(result: Any, out: str | Path, *, format: str = "html") -> Path:
     """Write a result as JSON, and beside it as a report.
 
     All files are written or none, and a file that bayestwin did not write is never replaced.
@@ -19,7 +20,8 @@ def report(result: Shown, out: str | Path, *, format: str = "html") -> Path:
     Parameters
     ----------
     result
-        What `load` returned, or a verb such as `validate`, `evidence`, `fit` or `audit`.
+        What `load` returned, or a verb such as `validate`, `evidence`, `fit` or `audit`. A twin is
+        also saved, as ``twin.json``.
     out : str or Path
         The folder to write to. It is made if it does not exist.
     format : {"html", "markdown", "latex"}
@@ -46,10 +48,14 @@ def report(result: Shown, out: str | Path, *, format: str = "html") -> Path:
     from bayestwin.reports.formats import main_file
 
     page = Path(out) / main_file(format)
+    files = {}
+    # By its member, as importing the class of a twin would slow every other report.
+    if stored := getattr(result, "stored", None):
+        result, files[TWIN_FILE] = result.result, to_json_rows(stored)
     if not (kind := kind_of_record(result)):
         raise InputError(
             f"a {type(result).__name__} has no report; give the result of a verb, or read a stored "
             "one with `load`"
         )
-    save(out, {kind.file: to_json(result), **render_files(result, format)})
+    save(out, {kind.file: to_json(result), **files, **render_files(result, format)})
     return page

@@ -67,8 +67,8 @@ def validate(
         ``FILE.py``, a kind with ``data=``, or a list of those. Without a target or a reference
         it is the ``quick`` suite.
     reference : optional
-        The right answer: a closed-form posterior, a `Reference`, or stored draws or summaries.
-        Without one, bayestwin makes the best that it can for the model.
+        The right answer: a closed-form posterior, a `Reference`, or the path of a stored twin, or
+        stored draws or summaries. Without one, bayestwin makes the best that it can for the model.
     sampler : str, callable, Engine or list, optional
         The samplers to judge, or ``"none"``. A function is called as
         ``sampler(model, *, draws, chains, seed)``. The default is the case's own, or nutpie.

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from bayestwin.cli.flags import with_flags
 from bayestwin.cli.options import Json, Seed, StanData, option
 from bayestwin.errors import NotDerivable
 
@@ -30,7 +31,7 @@ def derive(
     seed: Seed = 0,
     as_json: Json = False,
     out: Annotated[
-        Path | None, option("Write derivation.json and report.html here.", metavar="DIR")
+        Path | None, option("Write twin.json, derivation.json and report.html here.", metavar="DIR")
     ] = None,
 ) -> None:
     """Derive the posterior and log evidence of a model, with their errors."""
@@ -42,22 +43,28 @@ def derive(
     from bayestwin.results.derivation import DerivationResult, NoDerivation
     from bayestwin.results.folder import check_out
     from bayestwin.results.storage import to_json
+    from bayestwin.results.twin import TWIN_FILE
     from bayestwin.results.verdict import EXIT_CODES
 
-    check_out(out, ["derivation.json", "report.html"])
+    check_out(out, [TWIN_FILE, "derivation.json", "report.html"])
     result: DerivationResult | NoDerivation
-    try:
-        # A model's own code may print while it is evaluated.
-        with redirect_stdout(sys.stderr):
-            result = bt.derive(
+    twin = None
+    # A model's own code may print while it is evaluated.
+    with redirect_stdout(sys.stderr):
+        try:
+            twin = bt.derive(
                 file, data=data, var_names=var_names, precision=precision, prob=prob, seed=seed
-            ).result
-    except NotDerivable as reason:
-        result = NoDerivation(name=file, reason=str(reason))
-    if out is not None:
-        bt.report(result, out)
+            )
+            result = twin.result
+        except NotDerivable as reason:
+            result = NoDerivation(name=file, reason=str(reason))
+        page = out and bt.report(twin or result, out)
     if as_json:
         sys.stdout.write(to_json(result))
     else:
-        print_document(document(result), Console())
+        print_document(with_flags(document(result)), Console())
+    if out:
+        print(
+            f"Report: {page}", *[f"Twin: {out / TWIN_FILE}"] * bool(twin), sep="\n", file=sys.stderr
+        )
     raise typer.Exit(EXIT_CODES["inconclusive"] if isinstance(result, NoDerivation) else 0)

@@ -19,8 +19,8 @@ def with_flags(value: Any) -> Any:
     """A text, or a record with all its texts, in the running command's own flags."""
     if isinstance(value, str):
         return _OPTION.sub(_flag, value)
-    if type(value) is tuple:
-        return tuple(map(with_flags, value))
+    if type(value) in (tuple, list):
+        return type(value)(map(with_flags, value))
     if is_dataclass(value):
         value = copy.copy(value)
         for field in fields(value):

@@ -57,7 +57,7 @@ Targets = Annotated[
 References = Annotated[
     list[Path] | None,
     option(
-        "With a FILE.py: stored draws or summaries. Repeatable.",
+        "A stored twin, or stored draws or summaries. Repeatable.",
         panel="Your own work",
         metavar="FILE",
     ),

@@ -33,6 +33,7 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 class _Chains(NamedTuple):
     posterior: xr.Dataset
     diverging: xr.DataArray | None
+    observed: xr.Dataset | None = None
     notes: tuple[str, ...] = ()
     sig_figs: int | None = None
     method: str = "sample"
@@ -44,8 +45,9 @@ def read_draws(
 ) -> xr.DataTree:
     """The chains in one or more files, as `posterior` by (chain, draw, ...).
 
-    `sample_stats.diverging` is there if the files hold it. Chains and draws are numbered from 0,
-    and elements keep their labels. NaNs are kept. `attrs["notes"]` lists the rows and columns
+    `sample_stats.diverging` and `observed_data` are there if the files hold them. Chains and draws
+    are numbered from 0, and elements keep their labels. NaNs are kept.
+    `attrs["notes"]` lists the rows and columns
     that were left out, and `attrs["sig_figs"]` is the fewest digits that a CmdStan file states.
     An approximation's draws have `attrs["independent"]`, and `attrs["seconds"]` is the sum of the
     times that CmdStan states. `reader_options` are those of `read_table`.
@@ -66,6 +68,8 @@ def read_draws(
     groups = {"posterior": _joined([part.posterior for part in parts])}
     if flags := [part.diverging for part in parts if part.diverging is not None]:
         groups["sample_stats"] = _joined([flag.to_dataset(name="diverging") for flag in flags])
+    if parts[0].observed is not None:
+        groups["observed_data"] = parts[0].observed
     tree = xr.DataTree.from_dict(groups)
     tree.attrs["notes"] = [
         f"{file}: {note}" for file, part in zip(files, parts, strict=True) for note in part.notes
@@ -148,8 +152,10 @@ def _from_table(
         flags = _values(table, name)
         if (bad := ~np.isin(flags, (0, 1))).any():
             raise InputError(f"{table.where(name, bad)}: must be 0 or 1, not {flags[bad][0]:g}")
-        return _Chains(posterior, xr.DataArray(flags[rows] == 1, dims=("chain", "draw")), notes)
-    return _Chains(posterior, None, notes)
+        return _Chains(
+            posterior, xr.DataArray(flags[rows] == 1, dims=("chain", "draw")), None, notes
+        )
+    return _Chains(posterior, None, None, notes)
 
 
 def _holds_words(table: Table, name: str) -> bool:

@@ -23,8 +23,8 @@ def is_tree(path: Path) -> bool:
         return path.suffix.lower() in (".nc", ".nc4", ".netcdf") or file.read(4) == b"\x89HDF"
 
 
-def read_tree(path: Path) -> tuple[xr.Dataset, xr.DataArray | None]:
-    """The posterior, and the divergences of its draws if they were saved."""
+def read_tree(path: Path) -> tuple[xr.Dataset, xr.DataArray | None, xr.Dataset | None]:
+    """The posterior, with the divergences of its draws and the observed data if they were saved."""
     how: dict[str, Any] = {"engine": "h5netcdf"}
     if is_zarr(path):
         how = {"engine": "zarr", "consolidated": False}
@@ -35,8 +35,11 @@ def read_tree(path: Path) -> tuple[xr.Dataset, xr.DataArray | None]:
             groups = ", ".join(tree.children) or "none"
             raise InputError(f"{path} has no group 'posterior'; its groups are: {groups}")
         posterior = _loaded(path, tree["posterior"].to_dataset())
+        seen = (
+            tree["observed_data"].to_dataset().load() if "observed_data" in tree.children else None
+        )
         if "sample_stats" not in tree.children or "diverging" not in tree["sample_stats"]:
-            return posterior, None
+            return posterior, None, seen
         diverging = _loaded(path, tree["sample_stats"].to_dataset()[["diverging"]])["diverging"]
     for dim in (dim for dim in _SAMPLE_DIMS if dim in posterior.indexes):
         if dim in diverging.indexes and posterior[dim].isin(diverging[dim]).all():
@@ -46,7 +49,7 @@ def read_tree(path: Path) -> tuple[xr.Dataset, xr.DataArray | None]:
         raise InputError(f"{path}: 'diverging' has the shape {diverging.shape}, unlike the draws")
     if not diverging.isin([0, 1]).all():
         raise InputError(f"{path}: 'diverging' must be true or false for every draw")
-    return posterior, diverging.astype(bool)
+    return posterior, diverging.astype(bool), seen
 
 
 def _loaded(path: Path, group: xr.Dataset) -> xr.Dataset:

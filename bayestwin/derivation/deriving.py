@@ -75,8 +75,13 @@ class Derivation:
     def proved(self) -> bool:
         return self.solution.remainder.structure().proved and self.solution.effective_size is None
 
+    @property
+    def effective_size(self) -> float | None:
+        """Of the weights, if the answer rests on any."""
+        return self.solution.effective_size or self.guarded.effective_size
+
     def marginals(
-        self, variables: Sequence[Parameter], progress: Progress = no_progress
+        self, variables: Sequence[Parameter], progress: Progress = no_progress, finer: bool = False
     ) -> dict[str, MarginalTable]:
         """Of every element of these parameters and Deterministics, by the element's name."""
         rng = np.random.default_rng([self.seed, 2])
@@ -84,10 +89,10 @@ class Derivation:
             each for each in variables if each in (*self.density.parameters, *self.density.derived)
         ]
         with declining():
-            found = tabulated(self.solution, own, self.precision, rng, Meter(progress))
+            found = tabulated(self.solution, own, self.precision, rng, Meter(progress), finer)
             if predictions := [each.name for each in variables if each not in own]:
                 found |= of_draws(
-                    self.solution, partial(self._values, predictions), predictions, rng
+                    self.solution, partial(self.values, predictions), predictions, rng
                 )
         return {
             name: table
@@ -112,9 +117,8 @@ class Derivation:
             self.whole.with_predictions(self.density.constrain(points), rng)
         )
 
-    def _values(
-        self, names: list[str], U: np.ndarray, rng: np.random.Generator
-    ) -> list[np.ndarray]:
+    def values(self, names: list[str], U: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+        """Draws (row, element) of these variables, given points of what the rules left."""
         values = self.whole.constrain(self._completed(U, rng))
         return [values[name].reshape(len(U), -1).astype(float) for name in names]
 

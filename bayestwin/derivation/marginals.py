@@ -24,6 +24,8 @@ type Tables = dict[str, list[MarginalTable]]
 _POINTS, _WORK, _NORMAL_WORK = (256, 2**12), 1.5e8, 300.0
 # At the default precision, so many values are drawn in all, within these bounds for one element.
 _VALUES, _LEAST_VALUES, _VALUES_EACH = 2**21, 2**13, 2**16
+# A finer table of a few elements takes so many times the points and the values.
+_FINER = 4
 # So many functions of the remainder alone are tabulated on all the points of a quadrature.
 _MOST_DIRECT = 64
 # A table is good to this much in a probability in any case.
@@ -36,6 +38,7 @@ def tabulated(
     precision: Precision,
     rng: np.random.Generator,
     meter: Meter,
+    finer: bool = False,
 ) -> Tables:
     """Each variable is tabulated at the outermost rule that its value depends on."""
     remainder = solution.remainder
@@ -59,17 +62,20 @@ def tabulated(
         blocks = remainder.batches(len(points), 4 * remainder.whole.size)
         values = [evaluate(remainder.filled(points.rows[rows])) for rows in blocks]
         found |= _of_values(list(direct), values, points)
-    effort = min((Precision.sds / precision.sds) ** 2, 4)
+    effort, times = min((Precision.sds / precision.sds) ** 2, 4), _FINER if finer else 1
     each = remainder.work + _NORMAL_WORK * sum(waiting.values())
     for rule in reversed(rules_of(remainder)):
         if not (waiting := {name: size for name, size in waiting.items() if name not in found}):
             break
         if rule is remainder:
-            points = solution.smaller(int(np.clip(effort * _WORK / each, *_POINTS)))
+            points = solution.smaller(
+                int(np.clip(times * effort * _WORK / each, _POINTS[0], times * _POINTS[1]))
+            )
             points = points.at(remainder.filled(points.rows))
         own = determined_by(rule.base)
         meter.now("Tabulating the marginals", len(points) * each)
-        tables, points = _given(rule, points, own, len(own) < len(waiting), effort, rng, meter)
+        goes_on = len(own) < len(waiting)
+        tables, points = _given(rule, points, own, goes_on, effort, times, rng, meter)
         found |= tables
     return found
 
@@ -94,6 +100,7 @@ def _given(
     sizes: dict[str, int],
     goes_on: bool,
     effort: float,
+    times: int,
     rng: np.random.Generator,
     meter: Meter,
 ) -> tuple[Tables, Weighted]:
@@ -105,7 +112,7 @@ def _given(
     normal = [name for name in sizes if name in rule.normal]
     drawn = [name for name in sizes if name not in normal]
     width = max(sum(sizes[name] for name in drawn), points.rows.shape[1])
-    total = min(effort * _VALUES / width, _VALUES_EACH) * bool(drawn or goes_on)
+    total = times * min(effort * _VALUES / width, _VALUES_EACH) * bool(drawn or goes_on)
     # An even number, as they come in antithetic pairs.
     draws = 2 * int(np.ceil(max(total, bool(total) * effort * _LEAST_VALUES) / len(points) / 2))
     evaluate = rule.structure().values(drawn) if drawn else lambda points: []

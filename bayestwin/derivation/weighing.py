@@ -125,11 +125,11 @@ class WeightedSample:
         rows[points.weights == 0] = rows[points.weights.argmax()]
         self.points, self.effective_size = (
             points,
-            min(points.effective_size, _measured_size(points)),
+            min(points.effective_size, measured_size(points)),
         )
 
 
-def _measured_size(points: Weighted) -> float:
+def measured_size(points: Weighted) -> float:
     """What the replicates show, for the worst of some columns. Draws may share a hyperparameter."""
     columns = np.unique(np.linspace(0, 1, 64) * (points.rows.shape[1] - 1) // 1).astype(int)
     X = points.rows[:, columns]

@@ -20,7 +20,7 @@ _MOST_FOLDED = 10
 
 
 @dataclass(frozen=True, eq=False)
-class _Residuals:
+class Residuals:
     """What is left of each column after a regression on those before it, at unit variance."""
 
     centre: np.ndarray
@@ -28,7 +28,7 @@ class _Residuals:
     blur: np.ndarray
 
     @classmethod
-    def of(cls, X: np.ndarray, weights: np.ndarray, resolution: float) -> _Residuals:
+    def of(cls, X: np.ndarray, weights: np.ndarray, resolution: float) -> Residuals:
         weights = weights / weights.sum()
         centre = weights @ X
         rows = (X - centre) * np.sqrt(weights)[:, None]
@@ -58,7 +58,7 @@ class JointScores:
     """
 
     names: tuple[str, ...]
-    _steps: tuple[Any, ...]
+    steps: tuple[Any, ...]
 
     @classmethod
     def of_points(
@@ -71,28 +71,28 @@ class JointScores:
         # Without the outermost points, a regression is sound under any tails.
         edge = max(3.0, -special.ndtri(0.02 / len(names)))
         bulk = (np.abs(_scores(_tables(Z, w), Z)) < edge).all(axis=1)
-        steps: list[Any] = [_Residuals.of(Z[bulk], w[bulk], resolution)]
+        steps: list[Any] = [Residuals.of(Z[bulk], w[bulk], resolution)]
         steps.append(_tables(Z := steps[-1](Z), w))
         Z = _scores(steps[-1], Z)
         if len(names) <= _MOST_FOLDED:
             names = [*names, *(f"the spread of {name}" for name in names)]
-            steps.append(_with_distances)
-            Z = _with_distances(Z)
-        steps.append(_Residuals.of(Z, w, resolution))
+            steps.append(with_distances)
+            Z = with_distances(Z)
+        steps.append(Residuals.of(Z, w, resolution))
         steps.append(_tables(steps[-1](Z), w))
         Z = cls(tuple(names), tuple(steps))(X)
-        last = _Residuals.of(Z, weights.clip(0), resolution)
+        last = Residuals.of(Z, weights.clip(0), resolution)
         if weights.min() < 0:
             # Weights that correct a control variate enter here.
             centre = weights @ Z
             Z = (Z - centre) @ last.matrix
             whiten = np.linalg.inv(np.linalg.cholesky((Z.T * weights) @ Z)).T
-            last = _Residuals(centre, last.matrix @ whiten, last.blur)
+            last = Residuals(centre, last.matrix @ whiten, last.blur)
         return cls(tuple(names), (*steps, last))
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         """Parameters on the last axis become scores on the last axis."""
-        for step in self._steps:
+        for step in self.steps:
             X = _scores(step, X) if isinstance(step, list) else step(X)
         return X
 
@@ -105,5 +105,5 @@ def _scores(tables: Sequence[Tabulated], X: np.ndarray) -> np.ndarray:
     return np.stack([t.score(X[..., i]).clip(-6, 6) for i, t in enumerate(tables)], axis=-1)
 
 
-def _with_distances(Z: np.ndarray) -> np.ndarray:
+def with_distances(Z: np.ndarray) -> np.ndarray:
     return np.concatenate([Z, np.abs(Z)], axis=-1)

@@ -14,10 +14,10 @@ from bayestwin.integration.integral import margin
 from bayestwin.integration.nodes import Weighted, standard_error
 from bayestwin.integration.tables import Tabulated
 
-# With so many cells, reading between the knots is good to `_INTERPOLATION`.
+# With so many cells, reading between the knots is good to `INTERPOLATION`.
 _CELLS = 1024
 # The probabilities at which the replicates are compared.
-_LEVELS = np.arange(1, 16) / 16
+_LEVELS = np.r_[0.005, 0.025, np.arange(1, 16) / 16, 0.975, 0.995]
 # The share of a quantity's size within which its values differ by rounding alone.
 _ROUNDING = 1e-13
 # A value that no node took is rare, but not impossible.
@@ -26,7 +26,7 @@ _UNSEEN = 1e-7
 _KNOT_LEVELS = special.ndtr(np.linspace(-2.4, 2.4, 17))
 _FINE_KNOTS = 16
 # What reading a probability off a table adds to its error.
-_INTERPOLATION = 1e-4
+INTERPOLATION = 1e-4
 # The draws of fewer points than this leave gaps between the knots.
 _FEW_POINTS = 256
 
@@ -70,11 +70,16 @@ class WithAtoms:
 
 @dataclass(frozen=True, eq=False)
 class MarginalTable:
-    """`cdf_error` bounds the error of a probability, and `mean_se` is that of the mean."""
+    """`cdf_error` bounds the error of a probability. The standard errors come from the replicates.
+
+    `cdf_ses` holds some probabilities in its first row, and their standard errors in its second.
+    """
 
     distribution: Tabulated | WithAtoms
     cdf_error: float
-    mean_se: float
+    mean_se: float = 0.0
+    sd_se: float = 0.0
+    cdf_ses: np.ndarray = field(default_factory=lambda: np.array([[0.5], [0.0]]), repr=False)
 
 
 def of_values(x: np.ndarray, points: Weighted) -> MarginalTable:
@@ -83,7 +88,7 @@ def of_values(x: np.ndarray, points: Weighted) -> MarginalTable:
     x, signed, labels = x[order], points.weights[order], points.replicate[order]
     if x[-1] - x[0] <= _ROUNDING * abs(x[0]):
         value = float(np.median(x))
-        return MarginalTable(WithAtoms(np.array([value]), np.ones(1), None, (value, 0.0)), 0.0, 0.0)
+        return MarginalTable(WithAtoms(np.array([value]), np.ones(1), None, (value, 0.0)), 0.0)
     below = signed.cumsum()
     if signed.min() < 0:
         below = optimize.isotonic_regression(below).x.clip(0, 1)
@@ -93,11 +98,22 @@ def of_values(x: np.ndarray, points: Weighted) -> MarginalTable:
     count = points.replicates
     masses = np.bincount(cells, signed, count * (len(edges) + 1)).reshape(count, -1)
     totals = masses.sum(axis=1)
-    cdf_error = margin(standard_error(masses.cumsum(axis=1) / totals[:, None]).max(), count)
-    mean_se = standard_error(np.bincount(labels, signed * x, count) / totals)
+    cdf_ses = standard_error(masses.cumsum(axis=1)[:, :-1] / totals[:, None])
+    squares = np.square(x - signed @ x)
     return MarginalTable(
-        _distribution(x, weights, labels), float(cdf_error) + _INTERPOLATION, float(mean_se)
+        _distribution(x, weights, labels),
+        margin(cdf_ses.max(), count) + INTERPOLATION,
+        *_moment_ses(
+            *(np.bincount(labels, signed * each, count) / totals for each in (x, squares))
+        ),
+        np.array([_LEVELS, cdf_ses]),
     )
+
+
+def _moment_ses(means: np.ndarray, variances: np.ndarray) -> tuple[float, float]:
+    """Of the mean and the sd, from each replicate's own moments."""
+    sd = np.sqrt(np.abs(variances.mean())) + 1e-300
+    return float(standard_error(means)), float(standard_error(variances / (2 * sd)))
 
 
 def _distribution(x: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Tabulated | WithAtoms:
@@ -148,11 +164,12 @@ def of_normals(
     places = np.arange((len(z) - 1) * _FINE_KNOTS + 1) / _FINE_KNOTS
     fine = np.interp(places, np.arange(len(z)), stretched)
     table = Tabulated(median + 3 * scale * np.sinh(fine), PchipInterpolator(stretched, z)(fine))
-    cdf_error = margin(standard_error(tails / totals[:, None]).max(), len(totals))
+    cdf_ses = standard_error(tails / totals[:, None])
     return MarginalTable(
         replace(table, moments=_moments_that_exist(mean, squares, weights)),
-        float(cdf_error) + _INTERPOLATION,
-        float(standard_error(shares @ means / totals)),
+        margin(cdf_ses.max(), len(totals)) + INTERPOLATION,
+        *_moment_ses(shares @ means / totals, shares @ squares / totals),
+        np.array([special.ndtr(z), cdf_ses[kept]]),
     )
 
 

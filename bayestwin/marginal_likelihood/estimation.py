@@ -55,7 +55,11 @@ def estimator_of(density: Density, options: EvidenceOptions, fit: Any = None) ->
         if reasons and options.method == "auto":
             return _smc(density, options, fit, every_rule=True)(seed, progress)
         return Estimate(
-            log_evidence=twin.log_integral, se=twin.se, method="derived", reasons=reasons
+            log_evidence=twin.log_integral,
+            se=twin.se,
+            method="derived",
+            reasons=reasons,
+            effective_size=twin.effective_size,
         )
 
     return derived_if_possible

@@ -40,6 +40,7 @@ class Estimate:
     particles: int = 0
     runs: tuple[float, ...] = ()
     pareto_k: float | None = None
+    effective_size: float | None = None
     check: ChainBridge | None = None
     scouts: int = 0
     modes: int = 0

@@ -1,6 +1,6 @@
 """The exact answer for a user's own model. A number that does not exist is None."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from bayestwin.results.fit import ParameterSummary
@@ -29,7 +29,7 @@ class Step:
     formula: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class DerivationResult(Shown):
     """p(θ | D) and log p(D) of a model, and the `steps` that gave them.
 
@@ -41,6 +41,10 @@ class DerivationResult(Shown):
         log p(D) and its numerical standard error. None if the prior is improper.
     posterior : dict
         The `mean`, `sd`, `lower` and `upper` of each element of each parameter and Deterministic.
+    errors : dict
+        The numerical standard error of each of those figures. An end at an atom has none.
+    replicates : int
+        The number of independent replicates that measured the errors.
     prob : float
         The probability between `lower` and `upper`.
     mean_error, cdf_error : float
@@ -50,6 +54,10 @@ class DerivationResult(Shown):
         Whether the model's graph proved every step. Otherwise weights correct them.
     effective_size : float or None
         That of those weights.
+    shapes : dict
+        Of each of the model's variables.
+    free_parameters, left_out : tuple of str
+        The variables that are not Deterministics, and those that `posterior` lacks.
     steps : tuple
         The integrals and sums from the innermost to the outermost, each with its `rule`,
         `variables`, `description` and `formula`.
@@ -78,10 +86,15 @@ class DerivationResult(Shown):
     se: float | None
     prob: float
     posterior: dict[str, ParameterSummary]
+    errors: dict[str, ParameterSummary] = field(default_factory=dict)
+    replicates: int = 0
     mean_error: float
     cdf_error: float
     proved: bool = True
     effective_size: float | None = None
+    shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    free_parameters: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
     steps: tuple[Step, ...]
     notes: tuple[str, ...] = ()
 
@@ -91,7 +104,7 @@ class DerivationResult(Shown):
         return self.effective_size is not None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class NoDerivation(Shown):
     """Why the model has no exact twin."""
 

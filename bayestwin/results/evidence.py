@@ -122,6 +122,8 @@ class ModelEvidence:
         The estimate of each SMC run.
     pareto_k : float or None
         The shape of the weights' tail. None if no weight is large enough to matter.
+    effective_size : float or None
+        Of the weights, if the estimate is derived and rests on any.
     bridge : BridgeEstimate or None
         The estimate from separate chains that checked SMC.
 
@@ -153,6 +155,7 @@ class ModelEvidence:
     particles: int
     runs: tuple[float, ...]
     pareto_k: float | None
+    effective_size: float | None = None
     bridge: BridgeEstimate | None
 
 

@@ -34,8 +34,13 @@ def check_out(out: str | Path | None, names: Iterable[str] = REPORT_FILES) -> No
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"cannot write to {out}: {nearest} is not a folder that can be written")
     for path in (Path(out) / name for name in names):
-        stamp = _JSON_STAMP if path.suffix == ".json" else STAMP
-        if path.exists() and not (path.is_file() and stamp.encode() in path.read_bytes()):
+        if path.exists() and not (path.is_file() and _may_be_replaced(path.read_bytes())):
             raise InputError(
                 f"{path} was not written by bayestwin; move it, or choose another `out`"
             )
+
+
+def _may_be_replaced(content: bytes) -> bool:
+    """By its content, as a twin is saved under any name."""
+    stamp = _JSON_STAMP if content.lstrip().startswith(b"{") else STAMP
+    return not content or stamp.encode() in content

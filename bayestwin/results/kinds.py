@@ -27,6 +27,7 @@ KINDS = (
     Kind("changes:Diff", "diff.json", ("regression", "changes")),
     Kind("calibration:Calibration", "calibration.json", ("false_alarms", "detection")),
     Kind("evidence:EvidenceResult", "evidence.json", ("reliable", "models")),
+    Kind("twin:StoredTwin", "twin.json", ("kind", "posterior", "tables")),
     Kind("derivation:DerivationResult", "derivation.json", ("kind", "posterior", "steps")),
     Kind("derivation:NoDerivation", "derivation.json", ("kind", "reason")),
     Kind("comparison:Comparison", "compare.json", ("engines", "reference")),

@@ -13,8 +13,10 @@ from typing import Any
 import msgspec
 
 from bayestwin.errors import InputError
+from bayestwin.results.derivation import DerivationResult
 from bayestwin.results.kinds import KINDS, Kind, kind_of_json
 from bayestwin.results.records import FORMAT_VERSION, Check, Result
+from bayestwin.results.twin import TWIN_FILE, StoredTwin, twin_flaws
 
 # A run of 100 cases with 100 parameters each takes about 20 MB.
 MAX_BYTES = 256 * 2**20
@@ -22,44 +24,24 @@ _DRAWS_FILE = re.compile(r"(\w[\w .-]{0,200}/){0,4}[\w-][\w .-]{0,200}\.nc")
 _FOREIGN = "is not a results.json or another result of bayestwin"
 
 
-def load(path: str | Path) -> Any:
-    """Read a stored result of any kind.
-
-    Keys that this version does not know are passed over.
-
-    Parameters
-    ----------
-    path : str or Path
-        A file such as ``results.json`` or ``audit.json``, or the folder that holds it.
-
-    Returns
-    -------
-    Result or another record
-        What the verb that stored it returned.
-
-    Raises
-    ------
-    InputError
-        If the file is newer, damaged, or not one of ours.
-
-    Examples
-    --------
-    >>> import bayestwin as bt
-    >>> reference = bt.Reference(log_evidence=-3.0)
-    >>> result = bt.validate(reference=reference, log_evidence=(-3.01, 0.02), out="stored")
-    >>> bt.load("stored") == result
-    True
-    """
+def load_record(path: str | Path) -> Any:
     file = results_file(path)
     return parse(read_text(file), file)[1]
 
 
 def load_run(path: str | Path) -> Result:
     """The result of `validate` or `sbc`, and no other kind."""
-    result = load(path)
+    result = load_record(path)
     if not isinstance(result, Result):
         raise InputError(f"{path} is not a results.json of bayestwin validate or sbc")
     return result
+
+
+def twin_beside(path: str | Path, result: object) -> StoredTwin | None:
+    """The twin that was stored with a derivation, unless a later one has replaced either file."""
+    file = results_file(path).with_name(TWIN_FILE)
+    twin = load_record(file) if isinstance(result, DerivationResult) and file.is_file() else None
+    return twin if isinstance(twin, StoredTwin) and twin.result == result else None
 
 
 def results_file(path: str | Path) -> Path:
@@ -70,6 +52,8 @@ def results_file(path: str | Path) -> Path:
     found = sorted({kind.file for kind in KINDS if (folder / kind.file).exists()})
     if not found or "results.json" in found:
         return folder / "results.json"
+    if "derivation.json" in found:
+        found = [name for name in found if name != TWIN_FILE]
     if len(found) > 1:
         raise InputError(f"{folder} holds several results ({', '.join(found)}); name one of them")
     return folder / found[0]
@@ -99,7 +83,8 @@ def parse(text: str, file: Path) -> tuple[Kind, Any]:
         result = msgspec.convert(document, kind.type)
     except msgspec.ValidationError as error:
         raise InputError(f"{file} is damaged: {error}") from error
-    if flaw := next((flaw for run in _runs_in(result) for flaw in _flaws(run)), None):
+    of_runs = (flaw for run in _runs_in(result) for flaw in _flaws(run))
+    if flaw := next(twin_flaws(result) if isinstance(result, StoredTwin) else of_runs, None):
         raise InputError(f"{file} is damaged: {flaw}")
     return kind, result
 

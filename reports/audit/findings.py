@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from math import prod
 
 from bayestwin.reports.audit.checklist import items
-from bayestwin.reports.audit.numbers import supported
+from bayestwin.reports.numbers import supported
 from bayestwin.reports.text import bayes_factor, bound, number, percent_bound, with_error
 from bayestwin.results.audit import (
     NO_PARAMETERS,
@@ -71,10 +71,14 @@ def _model(model: ModelAudit) -> Said:
     start = f"The model has {count(sizes['parameter'], 'parameter')}{observed}"
     if not (derivation := model.derivation):
         return f"{start}, and no exact posterior could be derived for it.", False
+    derived = "Its exact posterior was derived"
+    if derivation.is_weighted:
+        size = f"{derivation.effective_size:,.0f}"
+        derived = f"Its posterior was derived as a weighted twin of effective size {size}"
     if derivation.log_evidence is None:
-        return f"{start}. Its exact posterior was derived, and it has no evidence.", False
+        return f"{start}. {derived}, and it has no evidence.", False
     evidence = with_error(derivation.log_evidence, max(derivation.se or 0, _FINEST))
-    return f"{start}. Its exact posterior was derived, with a log evidence of {evidence}.", False
+    return f"{start}. {derived}, with a log evidence of {evidence}.", False
 
 
 def _prior_predictive(model: ModelAudit) -> Said:
@@ -151,6 +155,7 @@ def _posterior(model: ModelAudit) -> Said:
     )
     more = f"; and {len(varying) - _NAMED:,} more" * (len(varying) > _NAMED)
     source = "exact posterior" if posterior.exact else "sampler's draws"
+    source = "weighted twin" if model.derivation and model.derivation.is_weighted else source
     said = f"Means and {posterior.prob:.0%} intervals, from the {source}: {first}{more}."
     if is_doubtful(model):
         return (

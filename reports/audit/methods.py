@@ -24,11 +24,13 @@ def cited_methods(result: AuditResult) -> Cited:
 
     derived = [model.name for model in models if model.derivation]
     of = f" of {listing(derived)}" if len(models) > 1 else ""
+    is_weighted = any(model.derivation and model.derivation.is_weighted for model in models)
+    how = "integration and weighted draws" if is_weighted else "exact integration and quadrature"
     tell(
         derived,
-        f"The posterior{of} was derived from the model's graph by exact integration and "
-        "quadrature. It gave the estimates and independent draws, and was the reference for the "
-        "sampler unless the model came with its own.",
+        f"The posterior{of} was derived from the model's structure by {how}. It gave the estimates "
+        "and independent draws, and was the reference for the sampler unless the model came with "
+        "its own.",
     )
     runs = [run for model in models for run in (model.validation, model.sbc) if run]
     # Each run's first sentence counts its cases, which says nothing here.

@@ -7,7 +7,6 @@ from functools import partial
 from bayestwin.reports import overview
 from bayestwin.reports.audit import charts, checklist, diagram
 from bayestwin.reports.audit.findings import why_not
-from bayestwin.reports.audit.numbers import probability, supported
 from bayestwin.reports.derivation import derivation_blocks
 from bayestwin.reports.document import (
     MAX_UNFOLDED_ROWS,
@@ -20,6 +19,7 @@ from bayestwin.reports.document import (
     Section,
 )
 from bayestwin.reports.evidence import evidence_blocks
+from bayestwin.reports.numbers import probability, supported
 from bayestwin.reports.text import MISSING, amount, bayes_factor, number, with_error
 from bayestwin.reports.validation import check_blocks
 from bayestwin.results.audit import AuditResult, Curve, ModelAudit, PredictiveCheck, Variable

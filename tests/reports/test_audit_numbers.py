@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from bayestwin.reports.audit.numbers import supported
+from bayestwin.reports.numbers import supported
 from bayestwin.reports.text import bayes_factor
 
 

@@ -6,9 +6,9 @@ import pytest
 import sample_records as sample
 from released.test_stored import leaves
 
+from bayestwin import load
 from bayestwin.errors import InputError
 from bayestwin.results import loading
-from bayestwin.results.loading import load
 from bayestwin.results.records import FORMAT_VERSION
 from bayestwin.results.schema import SCHEMA_FILE, schema_of_records
 from bayestwin.results.storage import to_json

@@ -17,8 +17,6 @@ from bayestwin.validation.audit.draws import Draws, varies
 _PROB = 0.95
 _ENDS = np.array([(1 - _PROB) / 2, (1 + _PROB) / 2])
 _HISTOGRAMS, _BINS = 9, 40
-# In sds. For a normal posterior the error is 5e-5.
-_TABLE_ERROR = 1e-3
 
 
 def summarise(density: Density, draws: Draws, sampled: Draws | None, twin: Any) -> Posterior:
@@ -63,22 +61,13 @@ def _estimated(name: str, x: np.ndarray) -> Estimate:
 
 
 def _exact(name: str, twin: Any) -> Estimate:
-    result, summary = twin.result, twin.result.posterior[name]
-    interval_error = 0.0
-    if name in twin.marginals:
-        # `cdf_error` is a bound of several standard errors, so these errors are on the safe side.
-        sampled = np.sqrt(_ENDS.prod() / (twin.effective_size or np.inf))
-        step, ppf = min(result.cdf_error + sampled, _ENDS[0] / 2), twin.marginals[name].ppf
-        interval_error = np.max(ppf(_ENDS + step) - ppf(_ENDS - step)) / 2
-    sd = summary.sd
-    # Quantiles are read from a table, and `cdf_error` leaves out the error of interpolating in it.
-    interval_error = max(interval_error, _TABLE_ERROR * (sd or 0))
+    errors = twin.result.errors[name]
     return Estimate(
         name=name,
-        **vars(summary),
-        mean_error=None if sd is None else sd * result.mean_error,
-        sd_error=None if sd is None else sd * max(result.mean_error, result.cdf_error),
-        interval_error=finite(interval_error),
+        **vars(twin.result.posterior[name]),
+        mean_error=errors.mean,
+        sd_error=errors.sd,
+        interval_error=max(errors.lower or 0.0, errors.upper or 0.0),
     )
 
 

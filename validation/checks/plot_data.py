@@ -19,21 +19,37 @@ _PROBABILITIES = np.linspace(0, 1, 41)[1:-1]
 def with_plots(result: ParameterResult, marginal: Distribution, x: np.ndarray) -> ParameterResult:
     with np.errstate(all="ignore"):
         uniform = special.ndtr(marginal.scores(x, tie_breaker()))
-        density = None if marginal.pmf else _density_plot(marginal, x)
+        density = None if marginal.pmf else density_plot(marginal, x)
     return replace(result, density=density, ecdf=ecdf_plot(uniform, result.ess))
 
 
-def _density_plot(marginal: Distribution, x: np.ndarray) -> DensityPlot | None:
-    ends = list(np.quantile(x, [0.002, 0.998]))
+def density_plot(
+    marginal: Distribution, x: np.ndarray | None, reach: int = 0
+) -> DensityPlot | None:
+    """With the draws x, if there are any. `reach` more cells on either side smooth the density."""
+    ends = [] if x is None else list(np.quantile(x, [0.002, 0.998]))
     if marginal.ppf:
         ends += list(marginal.ppf(np.array([0.002, 0.998])))
     edges = np.linspace(min(ends), max(ends), 41)
+    if marginal.pmf and _holds_whole_numbers(marginal):
+        width = np.ceil((max(ends) - min(ends) + 1) / 40)
+        edges = np.arange(round(min(ends)) - 0.5, max(ends) + width + 0.5, width)
+    elif marginal.pmf:
+        # An atom at the lower end must fall within the first cell.
+        edges[0] -= 1e-6 * np.ptp(edges)
     if not (np.diff(edges) > 0).all():
         return None
-    heights = np.histogram(x, edges)[0] / x.size / np.diff(edges)
+    heights = np.empty(0) if x is None else np.histogram(x, edges)[0] / x.size / np.diff(edges)
     # From the CDF, since the density of a table is rough where a parameter nears its bound.
-    cells = np.linspace(edges[0], edges[-1], 81)
-    grid, density = (cells[1:] + cells[:-1]) / 2, np.diff(marginal.cdf(cells)) / np.diff(cells)
+    if marginal.pmf:
+        steps = np.diff(marginal.cdf(edges)) / np.diff(edges)
+        grid, density = edges.repeat(2), np.r_[0, steps.repeat(2), 0]
+    else:
+        cells, at = np.linspace(edges[0], edges[-1], 81), np.arange(80)
+        # The window narrows towards the ends, where a density may be at its steepest.
+        own = np.minimum(reach, np.minimum(at, at[::-1]) // 2)
+        low, high = cells[at - own], cells[at + 1 + own]
+        grid, density = (low + high) / 2, (marginal.cdf(high) - marginal.cdf(low)) / (high - low)
     finite = np.isfinite(density)
     return DensityPlot(
         edges=tuple(edges.tolist()),
@@ -41,6 +57,11 @@ def _density_plot(marginal: Distribution, x: np.ndarray) -> DensityPlot | None:
         x=tuple(grid[finite].tolist()),
         density=_short(density[finite]),
     )
+
+
+def _holds_whole_numbers(marginal: Distribution) -> bool:
+    values = marginal.quantiles(_PROBABILITIES, np.empty(0))
+    return bool((values == values.round()).all())
 
 
 def ecdf_plot(uniform: np.ndarray, ess: float) -> EcdfPlot:

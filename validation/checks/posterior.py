@@ -88,11 +88,12 @@ class ConditionalTest(DrawsTest):
                     new, block[is_new[at]], self._precision, conditional=True
                 )
                 found += chain(*pairs)
-        return [self._allowing(s) for s in (*found, *dependence(names, z, self._precision))]
+        found += dependence(names, z, self._precision)
+        return [self._allowing(s, self.reference.scores_effective_size) for s in found]
 
-    def _allowing(self, statistic: Statistic) -> Statistic:
+    def _allowing(self, statistic: Statistic, size: float | None = None) -> Statistic:
         """Carry the reference's own error, and SMC's small bias, into a statistic."""
-        if size := self.reference.effective_size:
+        if size := size or self.reference.effective_size:
             statistic = statistic.against_table(size)
         # An error ε in a CDF moves a 1% tail by ε, and a score's moments by a few ε.
         error = self.reference.cdf_error * (4 if statistic.kind in self._tolerances else 1)
@@ -170,7 +171,7 @@ class PosteriorTest(ConditionalTest):
                     blurred = blurred or self._blurred(scores, values, statistics, rng)
                 elif not any(column.rounded for column in columns):
                     return lost
-        size = reference.effective_size
+        size = reference.scores_effective_size or reference.effective_size
         is_coarse = size and size < min(column.result.ess for column in columns)
         remedy = MORE_DIGITS if blurred else BETTER_REFERENCE if is_coarse else None
         return Measurements(statistics, columns, blurred, remedy)

@@ -26,6 +26,7 @@ from bayestwin.validation.comparison.accuracy import with_accuracy
 from bayestwin.validation.comparison.timing import Timed
 from bayestwin.validation.fit import Fit
 from bayestwin.validation.references.given import reference_of
+from bayestwin.validation.references.origin import with_origin_checked
 from bayestwin.validation.references.scope import scope_of
 from bayestwin.validation.references.search import with_reference
 from bayestwin.validation.settings import Settings
@@ -63,6 +64,7 @@ def run(
         session.progress(f"Compiling {engine.name}")
         own = settings.for_engine(engine.name, is_sampler=True)
         prepared[engine.name] = attempt(partial(Timed, engine, model, own))
+    case, mismatch = with_origin_checked(case, *draws.values())
     if case.reference is None:
         session.progress(f"Looking for a reference: {case.name}")
     if isinstance(found := attempt(partial(_with_fixed_reference, case, settings)), Crash):
@@ -88,6 +90,7 @@ def run(
         reference=reference.description if reference else NO_REFERENCE,
         scope=scope_of(reference),
         warnings=(
+            *([f"The verdicts may not hold: {mismatch.message}"] if mismatch else []),
             *(judge.disagreement() if engines else ()),
             *[_CONDITIONAL] * bool(is_conditional),
         ),

@@ -16,7 +16,7 @@ _OF_TOLERANCE, _OF_EVIDENCE_TOLERANCE = 1 / 20, 1 / 50
 def by_derivation(case: Case, settings: Settings) -> Reference:
     """It has all the parameters, as the test of dependence needs them."""
     from bayestwin.derivation import Precision, derive
-    from bayestwin.derivation.twin import twin_of
+    from bayestwin.derivation.twin.making import twin_of
 
     precision = Precision(
         nats=min(_OF_EVIDENCE_TOLERANCE * settings.evidence_tolerance, 0.02),

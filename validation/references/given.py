@@ -27,8 +27,10 @@ def with_given_reference(case: Case) -> Case:
         return case
     paths = given if isinstance(given, list | tuple) else [given]
     if paths and all(isinstance(path, str | PathLike) for path in paths):
-        from bayestwin.validation.references.stored import read_reference
+        from bayestwin.validation.references.stored import read_reference, read_twin
 
+        if twin := read_twin(paths):
+            return replace(case, reference=twin)
         return _with_stored(case, read_reference(paths))
     if isinstance(given, xr.DataTree | xr.Dataset):
         from bayestwin.validation.references.stored import draws_reference

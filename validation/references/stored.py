@@ -1,7 +1,8 @@
-"""Stored draws or summaries as a reference, in posteriordb's formats too."""
+"""A stored twin, draws or summaries as a reference, in posteriordb's formats too."""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -19,6 +20,8 @@ from bayestwin.density.matching import parameters_of, to_matrix
 from bayestwin.engines.callables import as_fit, divergences_of
 from bayestwin.errors import InputError
 from bayestwin.reference import Reference
+from bayestwin.results.loading import load_record, results_file, twin_beside
+from bayestwin.results.twin import StoredTwin
 from bayestwin.validation.checks.rounding import last_place
 from bayestwin.validation.references.estimates import Draws, Summary
 
@@ -38,6 +41,31 @@ _RESOLUTION = 1e-3
 
 # A statistic's values by parameter.
 type _Columns = dict[str, dict[str, float]]
+
+
+def read_twin(paths: Sequence[str | PathLike[str]]) -> Reference | None:
+    """A stored twin by its file or its folder. None if the paths are of draws or summaries."""
+    if not (ours := [file for path in paths if _is_ours(file := Path(path).expanduser())]):
+        return None
+    if len(paths) > 1:
+        raise InputError(f"{ours[0]} is a whole reference, so give it alone")
+    record = load_record(ours[0])
+    if not (twin := record if isinstance(record, StoredTwin) else twin_beside(ours[0], record)):
+        raise InputError(
+            f"{ours[0]} holds no twin; store one with `derive` and `out`, or `twin.save`"
+        )
+    from bayestwin.derivation.twin.making import twin_from
+
+    return twin_from(twin)
+
+
+def _is_ours(path: Path) -> bool:
+    """A folder of our results, or JSON that starts as ours does, whatever its name."""
+    if not (file := results_file(path)).is_file():
+        return False
+    with reading(file, "local"), file.open("rb") as stream:
+        start = stream.read(200)
+    return '"format_version"' in start.decode(json.detect_encoding(start), "ignore")
 
 
 def read_reference(paths: Sequence[str | PathLike[str]]) -> Reference:

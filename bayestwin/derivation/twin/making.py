@@ -1,11 +1,9 @@
-"""A derivation as the `Reference` that judges a model's draws."""
+"""The twin of a derivation, and that of a file."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from math import isfinite
 from string import Template
 from typing import Any
 
@@ -15,12 +13,16 @@ from bayestwin.density.interface import Parameter
 from bayestwin.density.selection import VarNames, chosen_variables, latent_names
 from bayestwin.derivation.deriving import Derivation
 from bayestwin.derivation.scores import NormalScores, batch_of
+from bayestwin.derivation.twin.dependence import StoredScores
+from bayestwin.derivation.twin.derived import DerivedTwin
+from bayestwin.derivation.twin.figures import errors_of, refined, summary_of
+from bayestwin.derivation.twin.origin import origin_of
+from bayestwin.derivation.twin.tables import marginal_from
 from bayestwin.execution.progress import Progress, no_progress
 from bayestwin.integration.integral import REPLICATES, STUDENT, margin
 from bayestwin.integration.marginals import MarginalTable
-from bayestwin.reference import Reference
 from bayestwin.results.derivation import DerivationResult, Step
-from bayestwin.results.fit import ParameterSummary
+from bayestwin.results.twin import StoredTwin
 from bayestwin.words import count, listing
 
 _SCOPE = (
@@ -31,71 +33,6 @@ _SCOPE = (
 )
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class DerivedTwin(Reference):
-    """A `Reference` that `derive` made, with its summary and its derivation.
-
-    Attributes
-    ----------
-    result : DerivationResult
-        What the command prints, and what `report` takes.
-    se, posterior, steps
-        Those of `result`.
-
-    Examples
-    --------
-    >>> import pymc as pm
-    >>> import bayestwin as bt
-    >>> with pm.Model() as model:
-    ...     y = pm.Normal("y", pm.Normal("mu"), observed=[1.0, 2.0, 5.0])
-    >>> twin = bt.derive(model)
-    >>> twin.sample(100, chains=2, seed=0).posterior["mu"].shape
-    (2, 100)
-    """
-
-    result: DerivationResult
-    _derivation: Derivation | None = None
-
-    @property
-    def se(self) -> float | None:
-        return self.result.se
-
-    @property
-    def posterior(self) -> dict[str, ParameterSummary]:
-        return self._summaries
-
-    @cached_property
-    def _summaries(self) -> _Summaries:
-        return _Summaries(self.result, self._derivation)
-
-    @property
-    def steps(self) -> tuple[Step, ...]:
-        return self.result.steps
-
-    def __str__(self) -> str:
-        return "\n".join(step.description for step in self.steps)
-
-    def _repr_html_(self) -> str:
-        return self.result._repr_html_()
-
-
-class _Summaries(dict[str, ParameterSummary]):
-    """A variable that was left out is tabulated when one of its elements is asked for."""
-
-    def __init__(self, result: DerivationResult, derivation: Derivation | None) -> None:
-        super().__init__(result.posterior)
-        self._prob, self._derivation = result.prob, derivation
-
-    def __missing__(self, name: str) -> ParameterSummary:
-        if derivation := self._derivation:
-            for each in (*derivation.whole.parameters, *derivation.whole.derived):
-                if name.startswith(each.name) and name in each.elements:
-                    tables = derivation.marginals([each]).items()
-                    self.update({own: _summary(t.distribution, self._prob) for own, t in tables})
-                    return self[name]
-        raise KeyError(name)
-
-
 def twin_of(
     derivation: Derivation,
     var_names: VarNames = None,
@@ -103,21 +40,28 @@ def twin_of(
     name: str = "",
     prob: float = 0.95,
     progress: Progress = no_progress,
+    to_keep: bool = False,
 ) -> DerivedTwin:
-    """It has no `logpdf`, as the guard has checked the identity."""
+    """It has no `logpdf`, as the guard has checked the identity.
+
+    A twin `to_keep` goes to the user. So its quantiles are refined, and it remembers its model.
+    """
     density, size = derivation.whole, derivation.solution.effective_size
     variables = chosen_variables(density, var_names)
     tables = derivation.marginals(variables, progress)
-    result = _record(derivation, tables, _left_out(derivation, variables), name, prob)
+    tables = refined(derivation, variables, tables, prob) if to_keep else tables
+    result = _record(derivation, variables, tables, name, prob)
     varying = {name: t.distribution for name, t in tables.items() if t.distribution.std() != 0}
     constants = {name: t.distribution.mean() for name, t in tables.items() if name not in varying}
     censored = set(latent_names(density).values())
-    scope = [_SCOPE, *_left_out(derivation, variables)]
+    scope = [_SCOPE, *_on_left_out(result.left_out)]
     scope += [f"It says nothing of dependence, as {name} is censored." for name in censored]
     has_all = not censored and all(each in variables for each in density.parameters)
+    cdf_error = derivation.guarded.probability if size else result.cdf_error
     twin = DerivedTwin(
         result=result,
-        _derivation=derivation,
+        _tables=tables,
+        _source=derivation,
         log_evidence=result.log_evidence,
         log_evidence_error=0 if size else margin(derivation.se / STUDENT, REPLICATES),
         log_evidence_se=derivation.se if size else 0,
@@ -125,15 +69,17 @@ def twin_of(
         entries=tuple(tables),
         constants=constants,
         dims={each.name: tuple(each.axes) for each in variables},
-        cdf_error=derivation.guarded.probability if size else result.cdf_error,
+        cdf_error=cdf_error,
         effective_size=size,
         deterministics=tuple(
-            {each.name for each in density.derived if each in variables} - censored
+            each.name for each in variables if each in density.derived and each.name not in censored
         ),
+        free_parameters=result.free_parameters,
         density=density if density.derived and not censored else None,
+        origin=origin_of(derivation) if to_keep else None,
         blame="engine",
         scope=" ".join(scope),
-        description=_description(result, size),
+        description=_description(result, cdf_error, "derived from the model"),
     )
     if not varying:
         return twin
@@ -141,53 +87,101 @@ def twin_of(
     return replace(twin, sample=derivation.sample, normal_scores=scores if has_all else None)
 
 
+def twin_from(stored: StoredTwin) -> DerivedTwin:
+    result, dependence = stored.result, stored.dependence
+    tables = {name: marginal_from(k, result.posterior[name]) for name, k in stored.tables.items()}
+    varying = {name: table for name, table in tables.items() if table.std() != 0}
+    source = f"stored from {result.name or 'a model'} with {count(result.n, 'observed value')}"
+    return DerivedTwin(
+        result=result,
+        _source=stored,
+        log_evidence=result.log_evidence,
+        log_evidence_error=stored.log_evidence_error,
+        log_evidence_se=stored.log_evidence_se,
+        marginals=varying,
+        entries=tuple(tables),
+        constants={name: table.mean() for name, table in tables.items() if name not in varying},
+        dims=stored.dims,
+        cdf_error=stored.table_error,
+        effective_size=stored.table_size,
+        normal_scores=StoredScores(dependence, varying) if dependence else None,
+        scores_effective_size=dependence.effective_size if dependence else None,
+        deterministics=stored.deterministics,
+        free_parameters=result.free_parameters,
+        origin=stored.origin,
+        blame="engine",
+        scope=" ".join([_SCOPE, *_on_left_out(result.left_out), *_on_dependence(stored, varying)]),
+        description=_description(result, stored.table_error, source),
+    )
+
+
 def _record(
     derivation: Derivation,
+    variables: Sequence[Parameter],
     tables: Mapping[str, MarginalTable],
-    left_out: list[str],
     name: str,
     prob: float,
 ) -> DerivationResult:
     density, improper = derivation.density, derivation.density.why_not("constants")
+    whole, guarded, latent = derivation.whole, derivation.guarded, latent_names(derivation.whole)
     errors = [t.mean_se / sd for t in tables.values() if (sd := t.distribution.std()) > 0]
     cdf_error = max((table.cdf_error for table in tables.values()), default=0.0)
     notes = (f"There is no evidence: {improper}.",) if improper else density.notes
+    shapes = {each.name: each.shape for each in (*whole.parameters, *whole.derived)}
+    known = {each.name for each in variables} | set(latent)
+    left_out = tuple(name for name in shapes if name not in known)
     return DerivationResult(
         name=name,
         n=sum(values.size for values in (density.observed() or {}).values()),
         log_evidence=derivation.log_evidence,
         se=None if improper else derivation.se,
         prob=prob,
-        posterior={name: _summary(each.distribution, prob) for name, each in tables.items()},
+        posterior={name: summary_of(each, prob) for name, each in tables.items()},
+        errors={name: errors_of(each, prob, guarded) for name, each in tables.items()},
+        replicates=derivation.solution.points.replicates,
         mean_error=max(errors, default=0.0),
-        cdf_error=cdf_error + derivation.guarded.probability,
+        cdf_error=cdf_error + guarded.probability,
         proved=derivation.proved,
-        effective_size=derivation.solution.effective_size or derivation.guarded.effective_size,
+        effective_size=derivation.effective_size,
+        shapes=shapes,
+        free_parameters=tuple(latent.get(each.name, each.name) for each in whole.parameters),
+        left_out=left_out,
         steps=_worded(derivation.steps, derivation.solution.remainder.structure().proved),
-        notes=(*notes, *left_out),
+        notes=(*notes, *_on_left_out(left_out)),
     )
 
 
-def _summary(marginal: Any, prob: float) -> ParameterSummary:
-    figures = marginal.mean(), marginal.std(), *marginal.ppf([(1 - prob) / 2, (1 + prob) / 2])
-    mean, sd, lower, upper = (float(each) if isfinite(each) else None for each in figures)
-    return ParameterSummary(mean=mean, sd=sd, lower=lower, upper=upper)
+def _on_left_out(names: Sequence[str]) -> list[str]:
+    return [f"It leaves out {listing(names)}; `var_names` chooses the variables."] * bool(names)
 
 
-def _left_out(derivation: Derivation, variables: Sequence[Parameter]) -> list[str]:
-    """A sentence on the variables that have no marginals here, if there are any."""
-    whole = derivation.whole
-    known = {each.name for each in variables} | set(latent_names(whole))
-    others = [v.name for v in (*whole.parameters, *whole.derived) if v.name not in known]
-    return [f"It leaves out {listing(others)}; `var_names` chooses the variables."] * bool(others)
+def _on_dependence(stored: StoredTwin, varying: Mapping[str, Any]) -> list[str]:
+    """What a twin cannot test without its model."""
+    if len(varying) < 2:
+        return []
+    if not (kept := stored.dependence):
+        return ["As it was stored without its model, it says nothing of dependence."]
+    stems = {name.partition("[")[0] for name in varying.keys() - set(kept.singles)}
+    unseen = [name for name in stored.free_parameters if name in stems]
+    untested = [name for name in unseen if name not in kept.averaged]
+    return [
+        f"As it was stored without its model, it tests dependence by a map that is worth "
+        f"{kept.effective_size:,.0f} draws, and not by each parameter's conditional distribution.",
+        *[
+            f"Of {listing(kept.averaged)} that test sees only averages and a few elements, so it "
+            "cannot show a wrong dependence of any other single element."
+        ]
+        * bool(kept.averaged),
+        *[f"It says nothing of the dependence of {listing(untested)}."] * bool(untested),
+    ]
 
 
-def _description(result: DerivationResult, size: float | None) -> str:
+def _description(result: DerivationResult, cdf_error: float, source: str) -> str:
     steps = "; ".join(f"{', '.join(step.variables)} {step.method}" for step in result.steps)
-    start = f"Derived from the model ({steps or 'no parameters'})"
-    if size:
-        return f"{start}, as weighted draws with an effective size of {size:,.0f}"
-    return f"{start}, good to {result.cdf_error:.1g} in a probability"
+    made = f"twin, {source} ({steps or 'no parameters'})"
+    if result.is_weighted:
+        return f"A weighted {made}, with an effective size of {result.effective_size:,.0f}"
+    return f"An exact {made}, good to {cdf_error:.1g} in a probability"
 
 
 def _worded(steps: Sequence[Step], is_proved: bool) -> tuple[Step, ...]:

@@ -1,6 +1,7 @@
 """Figures with no more digits than they deserve."""
 
 import math
+from collections.abc import Sequence
 
 from bayestwin.reports.text import number
 
@@ -21,6 +22,21 @@ def supported(value: float | None, error: float | None, sd: float | None) -> str
         return number(rounded, f"z.{max(-place, 0)}f")
     digits = math.floor(math.log10(abs(rounded))) - place if rounded else 0
     return number(rounded, f"z.{min(digits, 15)}e") if rounded else "0"
+
+
+def interval(
+    ends: Sequence[float | None], errors: Sequence[float | None], sd: float | None
+) -> list[str]:
+    """Each end has three digits if its error allows, unless the interval spans zero."""
+    lower, upper = (end or 0.0 for end in ends)
+    scale = sd or (upper - lower) / 4
+    return [
+        # An end without an error is one of the values of a discrete variable.
+        number(end, ".6g")
+        if end is not None and not error
+        else supported(end, error, min(scale, abs(end or 0)) if lower * upper > 0 else scale)
+        for end, error in zip(ends, errors, strict=True)
+    ]
 
 
 def probability(p: float) -> str:

@@ -1,0 +1,1 @@
+"""A derivation as the object that users hold, store and judge draws by."""
