@@ -57,6 +57,8 @@ class Source(Protocol):
 def draws_needed(source: Source, precision: Precision) -> float:
     inflation = np.exp(source.variance)
     aimed = max(inflation / precision.sds**2, (inflation - 0.9) / precision.nats**2)
+    # However coarse the aim, fewer draws would be declined.
+    aimed = max(aimed, inflation * 1.5 * _LEAST_SIZE)
     least = inflation * max((_SLACK * precision.sds) ** -2, 1.5 * _LEAST_SIZE)
     usual = _USUAL_WORK / (source.draw_work + 100 * source.remainder.size)
     wanted = aimed if precision.demanded else min(aimed, max(least, usual))
@@ -97,7 +99,7 @@ class WeightedSample:
         points = self.points
         chance = np.minimum(points.weights * self.effective_size * 2, 1)
         kept = np.diff(np.floor(chance.cumsum()), prepend=0) > 0
-        weights = (points.weights / chance)[kept]
+        weights = points.weights[kept] / chance[kept]
         return Weighted(points.rows[kept], weights / weights.sum(), points.replicate[kept])
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:

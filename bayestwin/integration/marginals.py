@@ -120,7 +120,9 @@ def _distribution(x: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Tab
     """Independent replicates give the very same value only where it is an atom."""
     firsts = np.flatnonzero(np.r_[True, x[1:] > x[:-1]])
     masses = np.add.reduceat(weights, firsts)
-    is_atom = np.minimum.reduceat(labels, firsts) < np.maximum.reduceat(labels, firsts)
+    # A draw without weight may be a copy of another.
+    least = np.minimum.reduceat(np.where(weights > 0, labels, labels.max()), firsts)
+    is_atom = least < np.maximum.reduceat(np.where(weights > 0, labels, 0), firsts)
     if masses[is_atom].sum() < 1 / _CELLS:
         held = weights > 0
         return Tabulated.of_points(x[held], weights[held], cells=_CELLS)

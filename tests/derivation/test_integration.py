@@ -5,6 +5,8 @@ import pytest
 
 from bayestwin.derivation.coordinates import Coordinates
 from bayestwin.derivation.warp import Warp
+from bayestwin.integration.marginals import of_values
+from bayestwin.integration.nodes import Weighted
 from bayestwin.sparse.cholesky import Factor, Ordering
 
 
@@ -25,6 +27,13 @@ def test_sparse_factors_agree_with_dense_ones(size, share):
     root = factor.from_scores(np.repeat(np.eye(size)[:, None], 3, axis=1))
     np.testing.assert_allclose(np.einsum("ibk,jbk->bij", root, root), inverse, atol=1e-12)
     np.testing.assert_allclose(factor.to_scores(root)[:, 1], np.eye(size), atol=1e-12)
+
+
+def test_copies_without_weight_make_no_atom():
+    x, weights = np.random.default_rng(0).normal(size=800), np.r_[np.ones(799), 0] / 799
+    x[-1] = x[0]
+    table = of_values(x, Weighted(x[:, None], weights, np.arange(800) // 100))
+    assert not hasattr(table.distribution, "pmf")
 
 
 def test_coordinates_invert_and_have_their_jacobian():
