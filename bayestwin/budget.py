@@ -22,6 +22,7 @@ class Account:
     seed: int = 0
     command: str | None = None
     out: Path | None = None
+    update: bool = False
     assertions: int = 0
 
     def spend(self) -> float:

@@ -33,6 +33,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help=f"The chance that any assertion in the run fails on right results ({FALSE_ALARM:g}).",
     )
     add("--bayestwin-out", metavar="DIR", help="Write each assertion's report in a folder here.")
+    add("--bayestwin-update", action="store_true", help="Write the files of `assert_unchanged`.")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -122,7 +123,14 @@ def pytest_runtest_protocol(item: pytest.Item) -> Iterator[None]:
     # Run alone, the test would get the whole budget, so its command names its part.
     command = ["pytest", test, f"--bayestwin-seed={seed}", f"--bayestwin-false-alarm={part!r}"]
     folder = item.config.invocation_params.dir / out / _folder_name(test) if out else None
-    with charged_to(Account(false_alarm=part, seed=seed, command=shlex.join(command), out=folder)):
+    account = Account(
+        false_alarm=part,
+        seed=seed,
+        command=shlex.join(command),
+        out=folder,
+        update=option("bayestwin_update"),
+    )
+    with charged_to(account):
         yield
 
 

@@ -1,18 +1,23 @@
 """Assertions for tests. Those of one test run share a false-alarm budget of 1e-4.
 
-Each takes the arguments of `bayestwin.validate`, and returns its result if that is a pass.
+Each takes the arguments of `bayestwin.validate`, and returns its result if that is a pass. The
+exception is `assert_unchanged`, which checks the model itself and runs no sampler.
 """
 
 from __future__ import annotations
 
 import warnings
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from bayestwin.budget import current_account
-from bayestwin.errors import InputError
+from bayestwin.errors import InputError, NotDerivable
 from bayestwin.reports.wording import explanation, is_known, label, marked
 from bayestwin.results.records import CaseResult, Check, CheckKind, Result
 from bayestwin.results.verdict import Verdict, worst
+
+if TYPE_CHECKING:
+    from bayestwin.derivation.twin.derived import DerivedTwin
 
 __all__ = [
     "Inconclusive",
@@ -20,6 +25,7 @@ __all__ = [
     "assert_evidence",
     "assert_identity",
     "assert_posterior",
+    "assert_unchanged",
     "assert_valid",
 ]
 
@@ -169,6 +175,65 @@ def assert_identity(target: Any, reference: Any = None, **options: Any) -> Resul
     return _asserted("identity", target, reference, {**engines, **options})
 
 
+def assert_unchanged(
+    model: Any, path: str | Path, *, update: bool = False, **options: Any
+) -> DerivedTwin:
+    """The model's log evidence, means, sds and intervals are those in a file, within their errors.
+
+    It runs no sampler. A reparameterisation passes, if the variables that it keeps have the same
+    names.
+
+    Parameters
+    ----------
+    model
+        As for `bayestwin.derive`, or a twin.
+    path : str or Path
+        The JSON file, which ``pytest --bayestwin-update`` writes. Commit it with the test.
+    update : bool, default False
+        Write the file, as that option does.
+    **options
+        Those of `bayestwin.derive`, such as ``data``, ``var_names`` and ``precision``.
+
+    Returns
+    -------
+    DerivedTwin
+        The model's twin. A change or a missing file raises AssertionError, and a model without a
+        twin raises `Inconclusive`.
+
+    Examples
+    --------
+    >>> import bayestwin as bt
+    >>> model = bt.models.Gaussian().build([1.2, 0.4, 2.1, 1.7])
+    >>> twin = bt.testing.assert_unchanged(model, "gaussian.json", update=True)
+    >>> twin = bt.testing.assert_unchanged(model, "gaussian.json")
+    """
+    from bayestwin._api import snapshots
+    from bayestwin._api.derive import derive
+    from bayestwin.derivation.twin.derived import DerivedTwin
+
+    account, file = current_account(), Path(path).expanduser()
+    update = update or account.update
+    if not (update or file.exists()):
+        raise AssertionError(f"{file} does not exist. To write it, run pytest --bayestwin-update")
+    old = None if update else snapshots.read_snapshot(file)
+    if isinstance(twin := model, DerivedTwin):
+        if options:
+            raise InputError(f"a twin is already derived, so it takes no `{min(options)}`")
+    else:
+        defaults: dict[str, Any] = _defaults(options) | ({"prob": old.prob} if old else {})
+        try:
+            twin = derive(model, **defaults | options)
+        except NotDerivable as reason:
+            raise Inconclusive(f"the model has no twin to compare: {reason}") from None
+    if old is None:
+        snapshots.write_snapshot(twin, file)
+    elif lines := snapshots.changes_since(old, twin, options.get("var_names")):
+        start = f"The model no longer gives what {file} holds:"
+        end = "If that is intended, run pytest --bayestwin-update and commit the file."
+        raise AssertionError("\n".join([start, *(f"  {line}" for line in lines), end]))
+    return twin
+
+
 def _asserted(
     kind: CheckKind | None, target: Any, reference: Any, options: dict[str, Any]
 ) -> Result:
@@ -198,13 +263,16 @@ def _validated(target: Any, reference: Any, options: dict[str, Any]) -> Result:
 
     account = current_account()
     share = account.spend()
-    defaults: dict[str, Any] = {"command": account.command}
-    # A default of ours must not clash with PyMC's name for the same option.
-    defaults |= {} if options.get("random_seed") is not None else {"seed": account.seed}
-    defaults |= {} if "progressbar" in options else {"progress": False}
+    defaults: dict[str, Any] = _defaults(options) | {"command": account.command}
     if account.out:
         defaults["out"] = account.out / str(account.assertions)
     return validate(target, reference, false_alarm=share, **defaults | options)
+
+
+def _defaults(options: dict[str, Any]) -> dict[str, Any]:
+    """A default of ours must not clash with PyMC's name for the same option."""
+    seed = {} if options.get("random_seed") is not None else {"seed": current_account().seed}
+    return seed | ({} if "progressbar" in options else {"progress": False})
 
 
 def _outcome(case: CaseResult, kind: CheckKind | None) -> tuple[Verdict, list[Check]]:

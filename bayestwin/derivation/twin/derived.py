@@ -14,7 +14,7 @@ import numpy as np
 
 from bayestwin.density.selection import VarNames, chosen_variables, names_of
 from bayestwin.derivation.deriving import Derivation
-from bayestwin.derivation.twin.figures import refined, summary_of
+from bayestwin.derivation.twin.figures import errors_of, refined, summary_of
 from bayestwin.derivation.twin.storing import stored_form
 from bayestwin.errors import InputError
 from bayestwin.execution.packing import to_bytes
@@ -77,6 +77,10 @@ class DerivedTwin(Reference):
     @property
     def is_exact(self) -> bool:
         return not self.result.is_weighted
+
+    @property
+    def weighted_size(self) -> float | None:
+        return self.result.effective_size
 
     @cached_property
     def posterior(self) -> dict[str, ParameterSummary]:
@@ -146,7 +150,7 @@ class DerivedTwin(Reference):
     def having(self, var_names: VarNames) -> DerivedTwin:
         """The twin, with figures and marginals for any of these variables that it left out."""
         asked = [name for name in names_of(var_names) or () if name not in self.result.posterior]
-        wanted = {name.partition("[")[0] for name in asked} & set(self.result.left_out)
+        wanted = {*asked, *(name.partition("[")[0] for name in asked)} & set(self.result.left_out)
         if not wanted:
             return self
         if isinstance(derivation := self._source, StoredTwin):
@@ -160,11 +164,15 @@ class DerivedTwin(Reference):
                     first = derivation.marginals([each])
                     self._later[each.name] = refined(derivation, [each], first, self.result.prob)
             tables |= self._later[each.name]
-        figures = {name: summary_of(table, self.result.prob) for name, table in tables.items()}
+        result = self.result
+        figures = {name: summary_of(table, result.prob) for name, table in tables.items()}
+        errors = {name: errors_of(t, result.prob, derivation.guarded) for name, t in tables.items()}
         varying = {name: t.distribution for name, t in tables.items() if figures[name].sd != 0}
         return replace(
             self,
-            result=replace(self.result, posterior=self.result.posterior | figures),
+            result=replace(
+                result, posterior=result.posterior | figures, errors=result.errors | errors
+            ),
             marginals={**self.marginals, **varying},
             entries=(*self.entries, *tables),
         )
