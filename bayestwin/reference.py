@@ -190,6 +190,11 @@ class Reference:
         """Whether it has marginal distributions that rest on no random draws."""
         return bool(self.marginals) and not self.effective_size
 
+    @property
+    def weighted_size(self) -> float | None:
+        """The effective size of a weighted twin. Other references have none."""
+        return None
+
     def without(self, variables: Collection[str]) -> Reference:
         """The same reference without these variables. Joint parts need all its parameters."""
 

@@ -129,5 +129,8 @@ def _warnings(result: EvidenceResult) -> Iterator[str]:
 
 
 def _notes(result: EvidenceResult) -> Iterator[str]:
-    yield from (f"{model.name}: {text}" for model in result.models for text in model.notes)
+    for model in result.models:
+        if size := model.effective_size:
+            yield f"{model.name}: This is a weighted twin, with an effective size of {size:,.0f}."
+        yield from (f"{model.name}: {text}" for text in model.notes)
     yield from result.notes

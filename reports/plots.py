@@ -92,7 +92,7 @@ def marginals_figure(
         if bars:
             labels = ["histogram", "left_edges", "right_edges"]
             histograms = dataset(bars, "plot_axis", labels)
-            drawn.map(az.visuals.hist, "draws", data=histograms, color=svg.SKY, alpha=0.6)
+            drawn.map(az.visuals.hist, "draws", data=histograms, color=svg.SKY, alpha=0.6, zorder=0)
         for name in plots:
             drawn.get_target(name, {}).set_title(shorten(name, 32))
             drawn.get_target(name, {}).locator_params("x", nbins=4)

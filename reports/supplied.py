@@ -41,6 +41,8 @@ def document(result: Result, check: Check, *, rows: int | None = None) -> Docume
 def _headline(result: Result, check: Check) -> str:
     (case,) = result.cases
     posterior = "the exact posterior" if case.exact else "the reference"
+    if case.effective_size:
+        posterior = f"the weighted twin (effective size {case.effective_size:,.0f})"
     if check.verdict == "fail":
         return f"These draws do not match {posterior}."
     if check.verdict == "pass":

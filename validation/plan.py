@@ -157,6 +157,7 @@ class CasePlan:
             reference=reference.description if reference else NO_REFERENCE,
             scope=scope_of(reference),
             exact=bool(reference and reference.is_exact),
+            effective_size=reference.weighted_size if reference else None,
             notes=tuple(notes),
         )
 

@@ -193,6 +193,8 @@ class CaseResult:
         What it was judged against, and what a pass then does and does not show.
     exact : bool
         Whether the reference has marginal distributions, and not another run's estimates.
+    effective_size : float or None
+        That of the weights, if the reference is a weighted twin.
     notes : tuple of str
         What was left out, and why.
     data_hash : str
@@ -215,6 +217,7 @@ class CaseResult:
     reference: str = ""
     scope: str = ""
     exact: bool = False
+    effective_size: float | None = None
     notes: tuple[str, ...] = ()
     data_hash: str = ""
 

@@ -57,6 +57,9 @@ def run(
     settings.refuse_unused_options(names, ())
     if settings.var_names and case.reference is None:
         chosen_variables(case.density, settings.var_names)
+    case, mismatch = with_origin_checked(case, *draws.values())
+    if mismatch:
+        raise InputError(mismatch.message)
     model = None if case.model is None or not engines else built(case.model)
     # Whatever can be refused is tried before the long fits.
     prepared: dict[str, Timed | Crash] = {}
@@ -64,7 +67,6 @@ def run(
         session.progress(f"Compiling {engine.name}")
         own = settings.for_engine(engine.name, is_sampler=True)
         prepared[engine.name] = attempt(partial(Timed, engine, model, own))
-    case, mismatch = with_origin_checked(case, *draws.values())
     if case.reference is None:
         session.progress(f"Looking for a reference: {case.name}")
     if isinstance(found := attempt(partial(_with_fixed_reference, case, settings)), Crash):
@@ -90,7 +92,6 @@ def run(
         reference=reference.description if reference else NO_REFERENCE,
         scope=scope_of(reference),
         warnings=(
-            *([f"The verdicts may not hold: {mismatch.message}"] if mismatch else []),
             *(judge.disagreement() if engines else ()),
             *[_CONDITIONAL] * bool(is_conditional),
         ),

@@ -96,9 +96,9 @@ def _by_observed_data(
     if other := sorted({name for name, x in shared if values_digest(x) != origin.observed[name]}):
         reason = f"these draws were fitted to other values of {listing(other)}. {_AGAIN}"
         return _against(case, "inconclusive", reason)
-    known = "its model; the observed values are the same" if shared else "its model and data"
-    note = f"No model was given, so it was not checked that the twin and the draws share {known}."
-    return replace(case, notes=(*case.notes, *[note.replace("its ", "one ")] * bool(fits))), None
+    note = "No model was given, so it was not checked that the draws are of the twin's model"
+    note += ". The observed values are the same." if shared else " and data."
+    return replace(case, notes=(*case.notes, *[note] * bool(fits))), None
 
 
 def _differ(origin: Origin, observed: Mapping[str, Any]) -> bool:

@@ -79,7 +79,7 @@ def dependence_of(
         averaged=tuple(averaged),
         names=fitted.names,
         steps=tuple(steps),
-        effective_size=round(size),
+        effective_size=float(round(size)),
     )
 
 

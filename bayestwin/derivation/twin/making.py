@@ -63,8 +63,8 @@ def twin_of(
         _tables=tables,
         _source=derivation,
         log_evidence=result.log_evidence,
-        log_evidence_error=0 if size else margin(derivation.se / STUDENT, REPLICATES),
-        log_evidence_se=derivation.se if size else 0,
+        log_evidence_error=0.0 if size else margin(derivation.se / STUDENT, REPLICATES),
+        log_evidence_se=derivation.se if size else 0.0,
         marginals=varying,
         entries=tuple(tables),
         constants=constants,
@@ -178,10 +178,10 @@ def _on_dependence(stored: StoredTwin, varying: Mapping[str, Any]) -> list[str]:
 
 def _description(result: DerivationResult, cdf_error: float, source: str) -> str:
     steps = "; ".join(f"{', '.join(step.variables)} {step.method}" for step in result.steps)
-    made = f"twin, {source} ({steps or 'no parameters'})"
+    made = f"{source} ({steps or 'no parameters'})"
     if result.is_weighted:
-        return f"A weighted {made}, with an effective size of {result.effective_size:,.0f}"
-    return f"An exact {made}, good to {cdf_error:.1g} in a probability"
+        return f"A weighted twin with an effective size of {result.effective_size:,.0f}, {made}"
+    return f"An exact twin, {made}, good to {cdf_error:.1g} in a probability"
 
 
 def _worded(steps: Sequence[Step], is_proved: bool) -> tuple[Step, ...]:
