@@ -12,6 +12,7 @@ from bayestwin.errors import InputError
 type Array = NDArray[np.float64]
 type Values = Mapping[str, ArrayLike]
 
+# Rows are taken in blocks, so that no large table is copied whole.
 BLOCK_ROWS = 4096
 
 

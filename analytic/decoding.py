@@ -12,6 +12,7 @@ from numbers import Integral
 
 from bayestwin.errors import InputError
 
+# Every decoding is listed and summed, so their number is limited.
 MAX_BITS, MAX_SYMBOLS, MAX_DECODINGS = 16, 16, 2000
 
 

@@ -13,7 +13,7 @@ from .distributions.marginals import Marginal
 from .distributions.normal_gamma import Noise, NormalGamma
 from .distributions.posterior import Posterior
 from .distributions.predictive import ConjugatePredictive, Predictive
-from .linear.qr import Rows, Solution
+from .linear.qr import QRSolution, Rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +59,7 @@ class Gaussian:
         return self._given(Rows.of(*_on_ones(y)))
 
     def _given(self, rows: Rows) -> GaussianPosterior:
-        solution = Solution.of(rows, np.sqrt([[self.gamma]]), np.zeros(1))
+        solution = QRSolution.of(rows, np.sqrt([[self.gamma]]), np.zeros(1))
         noise = Noise(self.g, self.h, rows.n, solution.misfit)
         return GaussianPosterior(self, rows, NormalGamma(solution, noise))
 

@@ -23,6 +23,7 @@ from .linear.svd import Spectrum
 from .quadrature.line import Line
 from .quadrature.posterior import LinePosterior
 
+# Log precisions far beyond any that data can support, yet short of overflow.
 _SCAN = np.linspace(-200, 200, 2001)
 
 

@@ -17,6 +17,7 @@ from .linear.design import Design, set_coefficient_prior
 from .quadrature.integration import MAX_DIMENSIONS
 from .quadrature.posterior import IntegratedPosterior, in_cache_blocks
 
+# The order rises until two rules agree to this many nats, on at most a million nodes.
 _MOST_NODES, _AGREEMENT = 2**20, 1e-5
 
 

@@ -12,7 +12,7 @@ from ._input import Array, Values, set_positive, variable
 from .distributions.marginals import LOG_2PI, Marginal, Normal
 from .distributions.posterior import Posterior
 from .distributions.predictive import ConjugatePredictive, Predictive
-from .linear.qr import Rows, Solution
+from .linear.qr import QRSolution, Rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +61,7 @@ class RBFRegression:
     def _given(self, rows: Rows) -> RBFRegressionPosterior:
         prior_root = self.sigma * np.sqrt(self.alpha) * np.eye(rows.width)
         return RBFRegressionPosterior(
-            self, rows, Solution.of(rows, prior_root, np.zeros(rows.width))
+            self, rows, QRSolution.of(rows, prior_root, np.zeros(rows.width))
         )
 
 
@@ -87,7 +87,7 @@ class RBFRegressionPosterior(Posterior):
 
     model: RBFRegression
     _rows: Rows
-    _solution: Solution
+    _solution: QRSolution
 
     @property
     def n(self) -> int:

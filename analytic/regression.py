@@ -16,7 +16,7 @@ from .distributions.marginals import Marginal
 from .distributions.normal_gamma import Noise, NormalGamma
 from .distributions.posterior import Posterior
 from .distributions.predictive import ConjugatePredictive, Predictive
-from .linear.qr import Rows, Solution
+from .linear.qr import QRSolution, Rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +97,7 @@ class LinearRegression:
         for name, size in (("prior_mean", len(mean)), ("prior_precision", len(root))):
             if size != width:
                 raise InputError(f"{name} is for {size} terms, but X has {width} columns")
-        solution = Solution.of(rows, root, mean)
+        solution = QRSolution.of(rows, root, mean)
         noise = Noise(self.g, self.h, rows.n, solution.misfit)
         return LinearRegressionPosterior(self, terms, rows, NormalGamma(solution, noise))
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+# The promised chance that right engines fail a run. A daily CI job then fails once in 27 years.
 FALSE_ALARM = 1e-4
 
 

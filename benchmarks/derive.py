@@ -1,9 +1,14 @@
-"""Accuracy, time and memory of `bayestwin derive`, each run in a fresh process with a cold cache.
+"""The twin of each real model beside its default fit, each in a fresh process with a cold cache.
 
-`models` takes those in the folder `models` beside BAYESTWIN_REFERENCE_DATA, with the values of its
-values.json. `growth` takes two mixed models at 30 groups and at ten times as many.
+The models are those in the folder `models` beside BAYESTWIN_REFERENCE_DATA, with the values of its
+values.json.
 
-Usage: python benchmarks/derive.py [models | growth] [NAME...]
+`models`    CPU seconds of the fit, `derive` and `validate --draws`, and the twin's errors.
+`coverage`  How often, over 20 seeds, the stated 95% interval holds the pooled log evidence.
+`laplace`   The error of Laplace's method, with the scales integrated as in INLA.
+`growth`    The time for a volatility and a crossed logistic model, and for ten times their data.
+
+Usage: python benchmarks/derive.py models|coverage|laplace|growth [NAME...]
 """
 
 import json
@@ -12,56 +17,163 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+
+import arviz_stats
+import numpy as np
+import xarray as xr
+
+from bayestwin.density.languages import density_of
+from bayestwin.derivation import derive
+from bayestwin.derivation.deriving import plans_for
+from bayestwin.derivation.meter import Meter
+from bayestwin.derivation.outer import Outer
+from bayestwin.derivation.rules.rule import rules_of
+from bayestwin.execution.progress import no_progress
+from bayestwin.validation.model_file import load_model
+
+FOLDER = Path(os.environ["BAYESTWIN_REFERENCE_DATA"]).parent / "models"
+VALUES = json.loads((FOLDER / "values.json").read_text())
+FIT = """
+import runpy, sys, pymc, xarray
+fit = pymc.sample(model=runpy.run_path(sys.argv[1])["model"], chains=4, random_seed=0, quiet=True)
+groups = {name: fit[name].to_dataset() for name in ("posterior", "sample_stats")}
+xarray.DataTree.from_dict(groups).to_netcdf(sys.argv[2])
+"""
+GROWING = {
+    "volatility": """
+steps = 200 * times
+y = rng.normal(0, np.exp(signal.lfilter([0.2], [1, -0.95], rng.normal(size=steps)) / 2))
+with pm.Model() as model:
+    rho, sd = pm.Beta("rho", 20, 1.5), pm.HalfNormal("sd", 0.5)
+    h = pm.AR("h", [rho], sd, init_dist=pm.Normal.dist(), shape=steps)
+    pm.Normal("y", 0, pm.math.exp((pm.Normal("mu") + h) / 2), observed=y)
+""",
+    "crossed": """
+people, items = 60 * times, 24
+y = rng.logistic(rng.normal(size=(people, 1)) + rng.normal(size=items)) > 0
+with pm.Model() as model:
+    u = pm.HalfNormal("sd_u", 2) * pm.Normal("z_u", shape=(people, 1))
+    v = pm.HalfNormal("sd_v", 2) * pm.Normal("z_v", shape=items)
+    pm.Bernoulli("y", logit_p=pm.Normal("b", 0, 2.5) + u + v, observed=y)
+""",
+}
 
 
-def derived(source: str) -> tuple[dict[str, Any], str]:
-    """The command's JSON for a model file with this text, and its wall time and peak memory."""
+@dataclass
+class Run:
+    output: str
+    cpu: float
+    wall: float
+    gigabytes: float
+
+
+def fresh(*arguments: object) -> Run:
     with tempfile.TemporaryDirectory() as cache:
-        (path := Path(cache) / "model.py").write_text(source)
         start = time.perf_counter()
         process = subprocess.Popen(
-            [sys.executable, "-m", "bayestwin", "derive", str(path), "--json"],
+            [sys.executable, *map(str, arguments)],
             stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+            cwd=cache,
             env=os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={cache}"},
         )
         assert process.stdout
-        result, usage = json.load(process.stdout), os.wait4(process.pid, 0)[2]
-    return result, f"{time.perf_counter() - start:.0f} s, {usage.ru_maxrss / 2**20:.2f} GB"
+        output, usage = process.stdout.read(), os.wait4(process.pid, 0)[2]
+    cpu, wall = usage.ru_utime + usage.ru_stime, time.perf_counter() - start
+    return Run(output, cpu, wall, usage.ru_maxrss / 2**20)
 
 
-def models(names: list[str]) -> None:
-    folder = Path(os.environ["BAYESTWIN_REFERENCE_DATA"]).parent / "models"
-    values = json.loads((folder / "values.json").read_text())
-    for name in names or values:
-        path = folder / f"{name}.py"
-        source = path.read_text()
-        (result, cost), known = derived(f"__file__ = {str(path)!r}\n{source}"), values[name]
-        if "reason" in result:
-            print(f"{name}: {cost}, declined: {result['reason']}", flush=True)
+def models(names: list[str], scratch: Path) -> None:
+    print(
+        "| Model | Rules | Error | se | Moments | Wall | GB | Fit | derive | validate | Verdict "
+        "| To 10,000: fit | twin |"
+    )
+    for name in names or VALUES:
+        path, stored, known = FOLDER / f"{name}.py", scratch / f"{name}.nc", VALUES[name]
+        derived = fresh("-m", "bayestwin", "derive", path, "--json")
+        if "reason" in (twin := json.loads(derived.output)):
+            print(f"| {name} | declined in {derived.cpu:.0f} s: {twin['reason']}", flush=True)
             continue
         worst = max(
-            abs(result["posterior"][parameter][moment] - value) / pair[1]
+            abs(twin["posterior"][parameter][moment] - value) / pair[1]
             for parameter, pair in known["mean_and_sd"].items()
             for moment, value in zip(("mean", "sd"), pair, strict=True)
         )
         print(
-            f"{name}: {cost}, log evidence off by "
-            f"{result['log_evidence'] - known['log_evidence']:+.4f} (se {result['se']:.4f}, the "
-            f"reference's {known['se']}), moments by {worst:.4f} sds",
+            f"| {name} | {', '.join(step['rule'] for step in twin['steps'])} "
+            f"| {twin['log_evidence'] - known['log_evidence']:+.4f} | {twin['se']:.4f} "
+            f"| {worst:.4f} | {derived.wall:.0f} | {derived.gigabytes:.1f} ",
+            end="",
+            flush=True,
+        )
+        fit = fresh("-c", FIT, path, stored)
+        judged = fresh("-m", "bayestwin", "validate", path, "--draws", stored, "--json")
+        size = float(arviz_stats.ess(xr.load_datatree(stored)).dataset.min().to_dataarray().min())
+        print(
+            f"| {fit.cpu:.0f} | {derived.cpu:.1f} | {judged.cpu:.1f} "
+            f"| {json.loads(judged.output)['verdict']} | {fit.cpu * max(1e4 / size, 1):.0f} "
+            f"| {derived.cpu * max(1e4 / (twin['effective_size'] or np.inf), 1):.0f} |",
             flush=True,
         )
 
 
-def growth(names: list[str]) -> None:
-    for name in names or ["random_slopes", "logistic_groups"]:
-        for groups in (30, 300):
-            result, cost = derived(
-                f"from bayestwin.models import applied\nmodel = applied.{name}({groups})"
+def coverage(names: list[str], _: Path) -> None:
+    for name in names:
+        density = density_of(load_model(FOLDER / f"{name}.py"))
+        twins = (derive(density, seed) for seed in range(1, 21))
+        values, errors = np.array([(twin.log_integral, twin.se) for twin in twins]).T
+        covered = (np.abs(values - values.mean()) < 1.96 * errors).sum()
+        print(
+            f"| {name} | {covered} of 20 | {values.mean() - VALUES[name]['log_evidence']:+.4f} "
+            f"| {values.std(ddof=1):.4f} | {errors.mean():.4f} |",
+            flush=True,
+        )
+
+
+@np.errstate(all="ignore")
+def laplace(names: list[str], _: Path) -> None:
+    for name in names:
+        density, rng = density_of(load_model(FOLDER / f"{name}.py")), np.random.default_rng(0)
+        plan = next(p for p in plans_for(density) if [r.name for r in rules_of(p)] == ["latent"])
+        rest, weights = np.empty((1, 0)), np.ones(1)
+        if plan.size:
+            outer = Outer(plan, rng, Meter(no_progress))
+            outer.survey(outer.density, plan.work, rng)
+            nodes = outer.rounds[-1]
+            rest, weights = outer.coordinates(nodes.rows), nodes.weighted.weights
+            rest, weights, value = rest[weights > 0], weights[weights > 0], nodes.log_integral
+        else:
+            value = plan.log_density(rest)[0]
+        points = plan.filled(rest)
+        at_modes = density.constrain(plan.completed(points, plan.given(points).centre[:, None]))
+        means = {
+            element: mean
+            for each in (*density.parameters, *density.derived)
+            for element, mean in zip(
+                each.elements, weights @ at_modes[each.name].reshape(len(rest), -1), strict=True
             )
-            print(f"{name}, {groups:,} groups: {cost}, se {result['se']:.4f}", flush=True)
+        }
+        known = VALUES[name]
+        worst = max(abs(means[k] - mean) / sd for k, (mean, sd) in known["mean_and_sd"].items())
+        print(f"| {name} | {value - known['log_evidence']:+.2f} | {worst:.2f} |", flush=True)
+
+
+def growth(names: list[str], scratch: Path) -> None:
+    for name in names or GROWING:
+        for times in (1, 10):
+            (path := scratch / "growing.py").write_text(
+                "import numpy as np, pymc as pm\nfrom scipy import signal\n"
+                f"rng, times = np.random.default_rng(0), {times}\n{GROWING[name]}"
+            )
+            run = fresh("-m", "bayestwin", "derive", path, "--json")
+            outcome = json.loads(run.output).get("reason", "derived")
+            print(f"| {name} | {times} | {run.cpu:.0f} | {run.gigabytes:.1f} | {outcome} |")
 
 
 if __name__ == "__main__":
-    {"models": models, "growth": growth}[sys.argv[1] if sys.argv[1:] else "models"](sys.argv[2:])
+    with tempfile.TemporaryDirectory() as folder:
+        command = {each.__name__: each for each in (models, coverage, laplace, growth)}[sys.argv[1]]
+        command(sys.argv[2:], Path(folder))

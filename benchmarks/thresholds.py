@@ -19,10 +19,10 @@ from bayestwin.validation.calibration.measure import rate
 from bayestwin.validation.checks.diagnostics import check_diagnostics
 from bayestwin.validation.checks.evidence import EvidenceTest
 from bayestwin.validation.checks.posterior import PosteriorTest
-from bayestwin.validation.checks.stages import MIN_ESS, Assessment, Rule
+from bayestwin.validation.checks.stages import MIN_ESS, Assessment, StageRule
 
 LEVELS = (0.05, 0.01, 1e-3)
-RULE = Rule.single(1e-3)
+RULE = StageRule.single(1e-3)
 # Student's t with 3.4 degrees of freedom for mu, which has no fourth moment.
 REFERENCE = as_reference(analytic.Gaussian().fit([0.4]))
 

@@ -11,6 +11,7 @@ from bayestwin.reports.text import shorten
 from bayestwin.results.comparison import Comparison, EngineResult
 
 _COLOURS = {"pass": BLUE, "fail": VERMILION}
+# More dots than this overlap at the figure's width.
 _MOST_DOTS = 150
 # The steps of the golden ratio spread dots evenly across a row.
 _GOLDEN = 0.618034

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 type Fit = FitResult | FitComparison
 
+# About a page.
 _SHOWN_PREDICTIONS = 50
 
 

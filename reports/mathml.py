@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 from latex2mathml.converter import convert_to_element
 from markupsafe import Markup, escape
 
+# A longer formula is unreadable, and slow to convert.
 _MAX_LENGTH = 4000
 
 _TAGS = re.compile(

@@ -107,7 +107,7 @@ class Case:
         """The model's density. It is made once in a run, on the data that the model holds then."""
         made = self._densities.made
         if not any(model is self.model for model, _ in made):
-            made.append((self.model, density_of(built(self.model))))
+            made.append((self.model, density_of(built(self.model, needs_parameters=False))))
         return next(density for model, density in made if model is self.model)
 
     def for_a_run(self) -> Case:

@@ -21,7 +21,7 @@ from bayestwin.validation.checks.independent import IndependentDraws
 from bayestwin.validation.checks.stages import Assessment, Batch
 from bayestwin.validation.draws_files import to_netcdf
 from bayestwin.validation.references.columns import columns_of
-from bayestwin.validation.references.distribution import Distribution
+from bayestwin.validation.references.distribution import GivenDistribution
 
 # A chain may rightly never leave a discrete value that has this much of the probability.
 _NEARLY_CERTAIN = 0.98
@@ -171,7 +171,7 @@ class Fit:
     def _may_be_constant(self, column: int) -> bool:
         reference, x = self.reference, self.matrix[..., column]
         if reference and reference.marginals:
-            pmf = Distribution.of(reference.marginals[self.parameters[column]]).pmf
+            pmf = GivenDistribution.of(reference.marginals[self.parameters[column]]).pmf
             return bool(pmf and pmf(x[np.ptp(x, axis=1) == 0, 0]).min() > _NEARLY_CERTAIN)
         # Without a reference, one value in all chains is taken for a correlation's diagonal.
         return self.parameters[column] in reference.constants if reference else not np.ptp(x)

@@ -29,7 +29,7 @@ from bayestwin.validation.checks.posterior import ConditionalTest, PosteriorTest
 from bayestwin.validation.checks.stages import (
     Assessment,
     Batch,
-    Rule,
+    StageRule,
     judge_in_stages,
     judge_once,
 )
@@ -216,7 +216,7 @@ class _Tests:
         from bayestwin.density.pymc.predictive import predict
 
         prediction, tolerance = self._case.reference.predictive, self._settings.tolerance
-        rule = Rule.sequential(self._false_alarm)
+        rule = StageRule.sequential(self._false_alarm)
         test = PosteriorTest(prediction.reference, self._name, tolerance, rule, kind="predictive")
         fit: Fit = batch.content
         seed = derive_seed(batch.seed, "predictive")
@@ -254,15 +254,15 @@ class _Tests:
         def describe(found: Assessment, verdict: Verdict) -> Check:
             return Check(kind=kind, engine=self._name, verdict=verdict, message=str(reason))
 
-        rule = Rule.single(self._false_alarm)
+        rule = StageRule.single(self._false_alarm)
         return Assessment([], rule, {}, describe, warning=str(reason), is_last=True)
 
-    def _rule(self, is_estimate: bool) -> Rule:
+    def _rule(self, is_estimate: bool) -> StageRule:
         if self._engine is None:
-            return Rule.single(self._false_alarm)
+            return StageRule.single(self._false_alarm)
         if is_estimate and not self._case.reference.rerun:
-            return Rule.against_estimate(self._false_alarm)
-        return Rule.sequential(self._false_alarm)
+            return StageRule.against_estimate(self._false_alarm)
+        return StageRule.sequential(self._false_alarm)
 
     @property
     def _reference(self) -> Reference:

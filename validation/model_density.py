@@ -8,15 +8,17 @@ import numpy as np
 
 from bayestwin.density.differences import VolumeChange
 from bayestwin.density.interface import Density, Values
-from bayestwin.density.matching import Variable, select
+from bayestwin.density.matching import FitVariable, select
 
+# A complex step has no cancellation, so it can be tiny. A real one balances rounding and
+# truncation.
 _IMAGINARY_STEP, _REAL_STEP = 1e-20, 1e-6
 
 
-def variables_in(density: Density, values: Values) -> dict[str, Variable]:
+def variables_in(density: Density, values: Values) -> dict[str, FitVariable]:
     """What `constrain` returns, in the form that `select` takes."""
     return {
-        each.name: Variable.of(
+        each.name: FitVariable.of(
             values[each.name].reshape(len(values[each.name]), each.size), each.axes.values()
         )
         for each in (*density.parameters, *density.derived)
@@ -51,11 +53,11 @@ class MappedDensity:
         change = VolumeChange(lambda X: self.theta(X)[:, free], U[:3], np.where(scale, scale, 1))
         return change(U)
 
-    def _selected(self, variables: Mapping[str, Variable]) -> Any:
+    def _selected(self, variables: Mapping[str, FitVariable]) -> Any:
         return select(variables, self._parameters, self._mapping, np)
 
 
-class _Perturbed(Mapping[str, Variable]):
+class _Perturbed(Mapping[str, FitVariable]):
     """Each variable x as x + ih ∂x/∂u, so that a mapping's arithmetic carries the derivative.
 
     A derivative is computed only when it is asked for, as a variable may be as long as the data.
@@ -65,7 +67,7 @@ class _Perturbed(Mapping[str, Variable]):
         self._density, self._u = density, u
         self._plain = variables_in(density, density.constrain(u[None]))
 
-    def __getitem__(self, name: str) -> Variable:
+    def __getitem__(self, name: str) -> FitVariable:
         plain = self._plain[name]
         slopes = self._density.constrain_jacobian(self._u, name).T
         return replace(plain, values=plain.values + 1j * _IMAGINARY_STEP * slopes)

@@ -15,6 +15,7 @@ from .._input import Array
 from .marginals import Marginal, normal_score
 from .solvers import quantile
 
+# The table's error is measured between its knots, and the tails that it leaves out are added.
 _KNOTS, _TABLE_TAIL = 129, 1e-9
 # Intervals of the spline are halved, this many times at most, until its CDF is this accurate.
 _HALVINGS, _SPLINE_ERROR = 12, 1e-6

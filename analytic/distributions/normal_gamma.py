@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from .._input import Array
-from ..linear.qr import Solution
+from ..linear.qr import QRSolution
 from .marginals import LOG_2PI, Gamma, Marginal, StudentT
 
 
@@ -52,7 +52,7 @@ class Noise:
 class NormalGamma:
     """θ | λ, D ~ N(mean, (λ · rootᵀroot)⁻¹), with λ | D as in `noise`."""
 
-    solution: Solution
+    solution: QRSolution
     noise: Noise
 
     @property

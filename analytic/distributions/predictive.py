@@ -17,6 +17,7 @@ from .summary import as_html, statistics
 if TYPE_CHECKING:
     import xarray as xr
 
+# Predictions are made in blocks, which bounds the memory.
 _BLOCK = 1024
 
 

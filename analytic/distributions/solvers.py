@@ -8,6 +8,7 @@ import numpy as np
 from .._input import Array
 from .marginals import Marginal
 
+# Only the highest peaks of a scan are refined, as rounding can make many.
 _MOST_PEAKS = 16
 
 

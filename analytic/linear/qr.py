@@ -59,7 +59,7 @@ class Rows:
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class QRSolution:
     """‖y − Xθ‖² + ‖U(θ − m₀)‖² = misfit + ‖root · (θ − mean)‖², with root upper triangular."""
 
     mean: Array

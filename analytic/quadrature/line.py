@@ -17,6 +17,7 @@ from .._input import Array
 from ..distributions.marginals import normal_score
 from ..distributions.solvers import peaks, quantile
 
+# Exact for a polynomial of degree 15 on each panel.
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
 # A density this many nats below its peak is lost in rounding.
 _NEGLIGIBLE = 40.0

@@ -23,6 +23,7 @@ _SCOPE = (
     "A pass shows that the model and a twin that shares no code with it agree, and that the "
     "engines reproduce them, on these data and at these settings."
 )
+# A mode with 1% of the prior holds one of so many starts in 99 searches of 100.
 _STARTS = 512
 
 

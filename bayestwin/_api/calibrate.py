@@ -18,11 +18,12 @@ from bayestwin.results.folder import check_out, save
 from bayestwin.results.storage import to_json
 from bayestwin.validation.calibration.measure import detection, false_alarms
 from bayestwin.validation.calibration.trials import Trials, calibrated_case
-from bayestwin.validation.checks.stages import Rule
+from bayestwin.validation.checks.stages import StageRule
 from bayestwin.validation.plan import CasePlan
 from bayestwin.validation.settings import SUPPLIED_TOLERANCE, Settings
 from bayestwin.validation.targets import KIND_OPTIONS, cases_from
 
+# The planted faults, as multiples of the tolerance.
 FAULT_SIZES = (0.25, 0.5, 1.0)
 # The default of PyMC and of Stan.
 _USUAL_DRAWS = 1000
@@ -131,9 +132,9 @@ def calibrate(
     cases = [calibrated_case(case, engine, settings) for case in cases]
     # The level is the one that `validate` uses on the same target.
     tests = sum(CasePlan.of(case).tests for case in cases)
-    rule = Rule.sequential(settings.false_alarm / max(tests, 1))
+    rule = StageRule.sequential(settings.false_alarm / max(tests, 1))
     if supplied:
-        rule = Rule.single(settings.supplied_false_alarm)
+        rule = StageRule.single(settings.supplied_false_alarm)
     trials = [Trials(replace(c, prediction=None), engine, settings, rule, supplied) for c in cases]
     faults = [
         (kind, size * unit)

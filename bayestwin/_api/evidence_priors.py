@@ -9,7 +9,7 @@ from bayestwin.density.interface import Density
 from bayestwin.execution.progress import Progress
 from bayestwin.marginal_likelihood.estimation import estimator_of
 from bayestwin.marginal_likelihood.options import EvidenceOptions
-from bayestwin.marginal_likelihood.runs import Estimate
+from bayestwin.marginal_likelihood.runs import PooledEstimate
 from bayestwin.results.evidence import Reason
 
 # In nats. The first changes a Bayes factor by 65%, and the second is small beside it.
@@ -18,10 +18,10 @@ _MOST_CHANGE, _PRECISION = 0.5, 0.03
 
 def against_automatic_priors(
     named: Sequence[tuple[str, Density]],
-    estimates: Sequence[Estimate],
+    estimates: Sequence[PooledEstimate],
     options: EvidenceOptions,
     show: Progress,
-) -> list[Estimate]:
+) -> list[PooledEstimate]:
     """The estimates, each with a reason against it if common priors would move it too far."""
     if len(named) < 2 or "bayestwin.density.bambi.adapter" not in sys.modules:
         return list(estimates)

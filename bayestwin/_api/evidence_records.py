@@ -10,7 +10,7 @@ from bayestwin.analytic.lectures.comparison import model_probabilities, probabil
 from bayestwin.density.interface import Density
 from bayestwin.marginal_likelihood import reliability
 from bayestwin.marginal_likelihood.chain_bridge import ChainBridge
-from bayestwin.marginal_likelihood.runs import Estimate
+from bayestwin.marginal_likelihood.runs import PooledEstimate
 from bayestwin.reports.evidence_reasons import labels_note, scouts_note, sentence
 from bayestwin.results.evidence import BridgeEstimate, ModelEvidence
 
@@ -29,7 +29,7 @@ def bridge_record(made: ChainBridge, density: Density) -> BridgeEstimate:
     )
 
 
-def model_record(name: str, density: Density, estimate: Estimate) -> ModelEvidence:
+def model_record(name: str, density: Density, estimate: PooledEstimate) -> ModelEvidence:
     notes = list(density.notes)
     if estimate.labels:
         notes.append(labels_note(estimate.labels, estimate.switching))

@@ -21,6 +21,7 @@ from bayestwin.validation.plan import default_sampler
 from bayestwin.validation.settings import Settings
 from bayestwin.validation.targets import cases_from
 
+# Fewer fits can show nothing, and more would take weeks.
 MIN_FITS, MAX_FITS = 10, 1_000_000
 
 

@@ -13,7 +13,7 @@ from bayestwin.reports.frames import chosen_elements
 from bayestwin.reports.plots import MOST_PANELS, marginals_figure
 from bayestwin.validation.checks.plot_data import density_plot
 from bayestwin.validation.references.columns import columns_of
-from bayestwin.validation.references.distribution import Distribution
+from bayestwin.validation.references.distribution import GivenDistribution
 from bayestwin.validation.supplied import supplied_draws
 
 # As many panels as ArviZ draws by default.
@@ -46,7 +46,11 @@ def plot_twin(twin: DerivedTwin, draws: Any, var_names: VarNames) -> Figure:
     plots = {
         name: plot
         for name in shown
-        if (plot := density_plot(Distribution.of(twin.marginals[name]), columns.get(name), reach))
+        if (
+            plot := density_plot(
+                GivenDistribution.of(twin.marginals[name]), columns.get(name), reach
+            )
+        )
     }
     return marginals_figure(plots, twin.result, len(names))
 

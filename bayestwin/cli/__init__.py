@@ -25,6 +25,7 @@ from bayestwin.cli.sbc import sbc
 from bayestwin.cli.validate import validate
 from bayestwin.errors import InputError, describe_error
 
+# The exit codes beside those of the verdicts.
 BAD_INPUT, BROKE = 2, 4
 # At Python's default of 700, importing PyMC and Matplotlib spends a second on collecting garbage.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000

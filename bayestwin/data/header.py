@@ -7,6 +7,7 @@ from statistics import median_high
 from bayestwin.data.cells import MISSING, is_number
 from bayestwin.errors import InputError
 
+# The first rows of a table, from which its form is judged.
 HEAD_ROWS = 50
 
 Rows = Sequence[Sequence[str]]

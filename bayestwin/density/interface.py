@@ -274,6 +274,10 @@ class Density(ABC):
         """The capability "gradient": arrays of shapes (n,) and (n, size)."""
         raise self._refusal("gradient")
 
+    def gradient(self, U: np.ndarray) -> np.ndarray:
+        """The gradient alone, which a language may give in half the time."""
+        return self.log_density_and_gradient(U)[1]
+
     def log_prior_and_likelihood(self, U: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The capability "prior and likelihood": log p(u), with the Jacobian, and log p(D | u)."""
         raise self._refusal("prior and likelihood")

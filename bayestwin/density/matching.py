@@ -29,12 +29,13 @@ _OPERATORS = {
     ast.Pow: operator.pow,
 }
 _FUNCTIONS = ("exp", "log", "sqrt")
+# Every order of a variable's axes is tried, which is 24 orders for four.
 _MOST_AXES = 4
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?")
 
 
 @dataclass(frozen=True)
-class Variable:
+class FitVariable:
     """Values with the elements, flattened, on the last axis, and the labels along their own axes.
 
     The labels of a plain array are only its `positions`.
@@ -45,7 +46,7 @@ class Variable:
     positions: bool = False
 
     @classmethod
-    def of(cls, values: Any, axes: Iterable[Iterable[Any]], positions: bool = False) -> Variable:
+    def of(cls, values: Any, axes: Iterable[Iterable[Any]], positions: bool = False) -> FitVariable:
         return cls(values, tuple(tuple(map(str, axis)) for axis in axes), positions)
 
     @cached_property
@@ -56,7 +57,7 @@ class Variable:
     def shape(self) -> tuple[int, ...]:
         return tuple(map(len, self.axes))
 
-    def transposed(self, order: Sequence[int]) -> Variable:
+    def transposed(self, order: Sequence[int]) -> FitVariable:
         at = np.arange(len(self.labels)).reshape(self.shape).transpose(order).ravel().tolist()
         axes = tuple(self.axes[axis] for axis in order)
         return replace(self, values=_take(self.values, at, len(at)), axes=axes)
@@ -78,7 +79,7 @@ def to_values(matrix: np.ndarray, parameters: Sequence[str]) -> dict[str, np.nda
     }
 
 
-def variables_of(draws: xr.Dataset, in_order: bool = False) -> dict[str, Variable]:
+def variables_of(draws: xr.Dataset, in_order: bool = False) -> dict[str, FitVariable]:
     if not {"chain", "draw"} <= set(draws.dims):
         raise InputError(f"draws need the dimensions chain and draw, not {list(draws.dims)}")
     variables = {}
@@ -90,7 +91,7 @@ def variables_of(draws: xr.Dataset, in_order: bool = False) -> dict[str, Variabl
             key = str(array.attrs.get("original_name", name))
             own = array.dims[2:]
             is_plain = in_order and not any(dim in array.indexes for dim in own)
-            variables[key] = Variable.of(flat, map(array.get_index, own), is_plain)
+            variables[key] = FitVariable.of(flat, map(array.get_index, own), is_plain)
     return variables
 
 
@@ -125,7 +126,7 @@ def to_matrix(
 
 
 def select(
-    variables: Mapping[str, Variable],
+    variables: Mapping[str, FitVariable],
     parameters: Sequence[str],
     mapping: Mapping[str, str],
     xp: Any,
@@ -162,8 +163,8 @@ def _take(values: Any, indices: list[int], size: int) -> Any:
 
 
 def _find(
-    variables: Mapping[str, Variable], mapping: Mapping[str, str], xp: Any, name: str
-) -> Variable:
+    variables: Mapping[str, FitVariable], mapping: Mapping[str, str], xp: Any, name: str
+) -> FitVariable:
     text = mapping.get(name, name)
     if text in variables:
         return variables[text]
@@ -178,12 +179,12 @@ def _find(
         found = _evaluate(ast.parse(text.strip(), mode="eval").body, variables, xp)
     except SyntaxError as error:
         raise InputError(f"cannot read the mapping {name}={text}: {error.msg}") from error
-    if not isinstance(found, Variable):
+    if not isinstance(found, FitVariable):
         raise InputError(f"the mapping {name}={text} names no variable")
     return found
 
 
-def _aligned(source: Variable, members: list[str], name: str, *, by_hand: bool) -> Any:
+def _aligned(source: FitVariable, members: list[str], name: str, *, by_hand: bool) -> Any:
     if len(source.labels) != len(members):
         raise InputError(
             f"{name} has {len(source.labels)} elements where the reference has {len(members)}"
@@ -223,7 +224,7 @@ def _unlabelled(labels: Sequence[str]) -> bool:
     return all(label.replace(",", "").isdecimal() for label in labels)
 
 
-def _evaluate(node: ast.expr, variables: Mapping[str, Variable], xp: Any) -> Variable | float:
+def _evaluate(node: ast.expr, variables: Mapping[str, FitVariable], xp: Any) -> FitVariable | float:
     """Arithmetic on variables. The text is parsed and never run."""
     evaluate = partial(_evaluate, variables=variables, xp=xp)
     match node:
@@ -239,33 +240,35 @@ def _evaluate(node: ast.expr, variables: Mapping[str, Variable], xp: Any) -> Var
             return _apply(_OPERATORS[type(op)], evaluate(left), evaluate(right))
         case ast.Call(ast.Name(function), [argument], []) if function in _FUNCTIONS:
             operand_ = evaluate(argument)
-            return _apply(getattr(xp if isinstance(operand_, Variable) else np, function), operand_)
-        case ast.Subscript(vector, index) if isinstance(source := evaluate(vector), Variable):
+            return _apply(
+                getattr(xp if isinstance(operand_, FitVariable) else np, function), operand_
+            )
+        case ast.Subscript(vector, index) if isinstance(source := evaluate(vector), FitVariable):
             label = ast.unparse(index).strip("'()").replace(", ", ",")
             if label not in source.labels:
                 raise unknown_name(f"element of {ast.unparse(vector)}", label, source.labels)
             at = source.labels.index(label)
-            return Variable(source.values[..., at : at + 1])
+            return FitVariable(source.values[..., at : at + 1])
         case ast.List(items) | ast.Tuple(items):
-            parts = [part for item in items if isinstance(part := evaluate(item), Variable)]
+            parts = [part for item in items if isinstance(part := evaluate(item), FitVariable)]
             if parts and len(parts) == len(items):
                 size = sum(len(part.labels) for part in parts)
-                return Variable.of(xp.concatenate([p.values for p in parts], -1), [range(size)])
+                return FitVariable.of(xp.concatenate([p.values for p in parts], -1), [range(size)])
     raise InputError(
         f"cannot read {ast.unparse(node)!r} in a mapping, which may hold variables, numbers, "
         f"+ - * / **, {', '.join(_FUNCTIONS)}, name[label] and [lists]"
     )
 
 
-def _apply(function: Any, *operands: Variable | float) -> Variable | float:
-    if not (variables := [each for each in operands if isinstance(each, Variable)]):
+def _apply(function: Any, *operands: FitVariable | float) -> FitVariable | float:
+    if not (variables := [each for each in operands if isinstance(each, FitVariable)]):
         return function(*operands)
     if len({len(each.labels) for each in variables} - {1}) > 1:
         raise InputError("a mapping combines vectors of different lengths")
     longest = max(variables, key=lambda each: len(each.labels))
 
-    def values(operand: Variable | float) -> Any:
-        if not isinstance(operand, Variable):
+    def values(operand: FitVariable | float) -> Any:
+        if not isinstance(operand, FitVariable):
             return operand
         at = not (operand.positions or longest.positions) and _by_label(
             longest.labels, operand.labels

@@ -10,6 +10,7 @@ from scipy import special, stats
 from scipy.interpolate import make_interp_spline
 from scipy.sparse.csgraph import connected_components
 
+# Knots a quarter of an sd apart, as far out as a few thousand draws reach.
 _SCORES = np.linspace(-3, 3, 25)
 # Five standard errors refuse a normalised prior once in a million. The slack is for the far
 # tails, which hold too few draws for their share of the error to be estimated.

@@ -14,6 +14,7 @@ from bayestwin.density.interface import Density, Parameter, Values
 from bayestwin.errors import InputError
 
 DENSITIES = ("log prior", "log likelihood")
+# The ranks of every parameter in every fit are held in memory.
 MAX_PARAMETERS = 5000
 # A Deterministic with a value per observation would only dilute the tests of the parameters.
 MAX_DERIVED = 100

@@ -9,6 +9,7 @@ from scipy import stats
 
 from bayestwin.density.interface import Capability, Density, Values
 
+# A Student-t that is wide, and whose heavy tails reach a posterior that lies far outside its scale.
 _DEGREES, _SCALE = 3, 10
 _WIDE = stats.t(_DEGREES, scale=_SCALE)
 

@@ -52,7 +52,7 @@ class Target:
     """A density and its gradient as functions of rows x, and the map from z to x."""
 
     heights: Callable[[np.ndarray], np.ndarray]
-    slopes: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+    gradients: Callable[[np.ndarray], np.ndarray]
     push: Callable[[np.ndarray], Pushed]
 
     def draws(
@@ -75,7 +75,7 @@ class Target:
     def force(self, z: np.ndarray) -> np.ndarray:
         """∇r."""
         x, _, pullback = self.push(z)
-        return np.nan_to_num((pullback(self.slopes(x)[1]) + z).clip(-_MOST_FORCE, _MOST_FORCE))
+        return np.nan_to_num((pullback(self.gradients(x)) + z).clip(-_MOST_FORCE, _MOST_FORCE))
 
 
 def _with_heavy_tails(
@@ -101,7 +101,9 @@ def _rotated(z: np.ndarray, momentum: np.ndarray, angle: float) -> tuple[np.ndar
 
 def variance_of(log_weights: np.ndarray) -> float:
     """Within the rows, from quantiles of the upper half. Weights near zero do little harm."""
-    centred = np.fmax(log_weights - np.median(log_weights, axis=-1, keepdims=True), -1e3)
+    if not np.isfinite(middle := np.median(log_weights, axis=-1, keepdims=True)).all():
+        return np.inf
+    centred = np.fmax(log_weights - middle, -1e3)
     low, high, highest = np.quantile(centred, [0.16, 0.84, 0.975])
     return float(max((high - low) / 2, highest / 1.96) ** 2)
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayestwin.derivation.remainder import Remainder
-from bayestwin.derivation.warp import Warp
+from bayestwin.maps.warp import Warp
 
 
 @dataclass(frozen=True, eq=False)

@@ -164,8 +164,8 @@ def derive(
 
 
 def _cost_of(plan: Remainder | Prepared) -> float:
-    """A guess is for the full aims, and weighted draws stop at about a quarter of it."""
-    return 4 * plan.cost if isinstance(plan, Prepared) else planner.cost_of(plan)
+    """A guess is about four times what is left once a plan is prepared, which takes the rest."""
+    return plan.cost if isinstance(plan, Prepared) else planner.cost_of(plan)
 
 
 def plans_for(density: Density) -> list[Remainder]:

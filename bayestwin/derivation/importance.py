@@ -44,7 +44,7 @@ class Importance:
     def __init__(self, remainder: Remainder, rng: np.random.Generator, meter: Meter) -> None:
         self.remainder, self._laplace = remainder, Laplace(remainder, remainder.names)
         self._heights = meter.counted(remainder.where_known, remainder.work)
-        self._slopes = meter.counted(remainder.log_density_and_gradient, 2 * remainder.work)
+        self._gradients = meter.counted(remainder.gradient, 2 * remainder.work)
         self._meter, self._schedule = meter, Schedule()
         self._climbs = int(np.clip(4 * USUAL_WORK / _CLIMB_GRADIENTS / remainder.work, *_CLIMBS))
         meter.now("Searching for modes")
@@ -147,7 +147,7 @@ class Importance:
             if is_cheap or len(x) < count:
                 x, log_weights = self._draws(mode, count, schedule, rng)
             x = _thinned(x, log_weights, rng)
-            gradients = self._slopes(x)[1]
+            gradients = self._gradients(x)
             is_finite = np.isfinite(gradients).all(axis=1)
             self._maps[mode] = fit_transport(x[is_finite], gradients[is_finite])
         assert best
@@ -157,7 +157,7 @@ class Importance:
         self, mode: int, count: int, schedule: Schedule, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         normals = rng.standard_normal((count, self.remainder.size))
-        target = Target(self._heights, self._slopes, self._maps[mode].push)
+        target = Target(self._heights, self._gradients, self._maps[mode].push)
         x, log_weights = target.draws(normals, schedule, rng)
         if len(self._maps) > 1:
             owners = np.argmax(

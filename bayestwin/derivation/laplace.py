@@ -89,7 +89,7 @@ class Laplace:
         return conditional
 
     def batches(self, rows: int) -> Iterator[np.ndarray]:
-        return self.density.batches(rows, self.hessian.colours * self.density.whole.size)
+        return self.density.batches(rows, 4 * self.hessian.colours * self.density.whole.size)
 
     def factor(self, entries: np.ndarray) -> Factor:
         return Factor(self.hessian.ordering, entries.copy())
@@ -103,6 +103,9 @@ class Laplace:
         heights, gradients = self.density.log_density_and_gradient(self._own(points, x))
         return heights, gradients.take(self._among_own, axis=1)
 
+    def gradients(self, points: np.ndarray, x: np.ndarray) -> np.ndarray:
+        return self.density.gradient(self._own(points, x)).take(self._among_own, axis=1)
+
     def _own(self, points: np.ndarray, x: np.ndarray) -> np.ndarray:
         U = points[:, self.density.columns].repeat(x.shape[1], axis=0)
         U[:, self._among_own] = x.reshape(len(U), -1)
@@ -115,7 +118,7 @@ class Laplace:
         is_coarse = rules_of(self.density) or self.density.whole.single_precision
         steps = np.fmax(sds * (_COARSE_DIFFERENCE if is_coarse else _DIFFERENCE), 1e-9 * np.abs(x))
         entries = self.hessian.entries(
-            lambda moved: self.slopes(points, moved)[1].reshape(moved.shape), x, gradient, steps
+            lambda moved: self.gradients(points, moved).reshape(moved.shape), x, gradient, steps
         )
         entries[:, ~np.isfinite(entries).all(axis=0)] = 0
         factor, diagonal = self.factor(entries), np.abs(entries[self.hessian.diagonal]) + 1e-12

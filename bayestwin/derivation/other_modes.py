@@ -12,8 +12,8 @@ from bayestwin.errors import NotDerivable
 from bayestwin.integration.ascent import ascend
 from bayestwin.integration.rays import Rays
 
-# The steps of a climb before it gets a Hessian of its own.
-_STEPS = 60
+# The steps of a climb before it gets a Hessian of its own. Each leg forgets the curvature far out.
+_STEPS = (15, 25, 40)
 # Draws from one mode reach another that lies within so many sds, so the weights count that one.
 _WITHIN_REACH = 3.0
 # Another mode is negligible if it costs so many nats for each element in which it differs.
@@ -45,14 +45,16 @@ def climbs_to_others(
     def is_away(x: np.ndarray) -> np.ndarray:
         return np.linalg.norm(own.to_scores(x[None])[0], axis=1) > _WITHIN_REACH
 
-    x = ascend(
-        lambda _, y: laplace.slopes(point[None], y[None]), x, own.factor.solve_rows, _STEPS, 1
-    )[0]
-    if not len(x := x[is_away(x)]):
-        return None
+    def slopes(_: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return laplace.slopes(point[None], x[None])
+
+    for steps in _STEPS:
+        x = ascend(slopes, x, own.factor.solve_rows, steps, 1)[0]
+        if not len(x := x[is_away(x)]):
+            return None
     points = np.tile(point, (len(x), 1))
     points[:, laplace.columns] = x
-    parts = [laplace.peaks(points[rows]) for rows in laplace.batches(len(points))]
+    parts = [laplace.peaks(points[rows], peak.entries) for rows in laplace.batches(len(points))]
     found = Peaks.joined(parts)
     return found[away] if (away := is_away(found.x) & np.isfinite(found.height)).any() else None
 

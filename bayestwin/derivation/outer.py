@@ -13,18 +13,18 @@ from bayestwin.derivation.remainder import Remainder
 from bayestwin.derivation.rules.rule import rules_of
 from bayestwin.derivation.scores import column_names
 from bayestwin.derivation.slices import most_points, scan_slices
-from bayestwin.derivation.warp import Warp
 from bayestwin.errors import NoPosterior, QuadratureError
 from bayestwin.integration.layout import GOOD_EFFICIENCY, Layout
 from bayestwin.integration.nodes import LogDensity, Nodes, Weighted
 from bayestwin.integration.rays import Rays
 from bayestwin.integration.search import ARRIVALS, Search
+from bayestwin.maps.warp import Warp
 
 # The work that each part of a search may take as a matter of course, which is about 0.2 s, and the
 # work that it may take where the density shows signs of more modes.
 USUAL_WORK, _LONG_WORK = 1e8, 2e10
 # Bounds on the starts that are evaluated, and on the climbs.
-_STARTS, _USUAL_CLIMBS, _MOST_CLIMBS = (96, 2048), (ARRIVALS, 64), (48, 2048)
+_STARTS, _USUAL_CLIMBS, _MOST_CLIMBS = (48, 2048), (ARRIVALS, 64), (48, 2048)
 # A climb takes about ten iterations. Bounds on the nodes of a round that fits the layout.
 _ITERATIONS, _ROUND_POINTS = 10, (256, 2048)
 # A glance takes so many nodes, which is twice the points that a guard draws from them.
@@ -70,7 +70,7 @@ class Outer:
     def fit(self, density: LogDensity, rng: np.random.Generator) -> None:
         """Fit the layout to the last round, in warped coordinates if that helps."""
         pilot, plain = self.rounds[-1], self.coordinates
-        if self.search.modes == 1 and (warp := Warp.fit(pilot.weighted)):
+        if self.search.modes == 1 and (warp := Warp.fit(pilot.rows, pilot.weighted.weights)):
             self.coordinates = replace(plain, warp=warp)
             start = Layout.of_moments(pilot.weighted.at(warp.inverse(pilot.rows)))
             layout, rounds = start.adapted(density, self._points, rng, least=1)

@@ -13,11 +13,11 @@ from bayestwin.derivation.guard import Guarded, guarded, points_to_guard
 from bayestwin.derivation.importance import Importance
 from bayestwin.derivation.meter import Meter
 from bayestwin.derivation.outer import Outer
-from bayestwin.derivation.quadrature import NothingLeft, Quadrature
+from bayestwin.derivation.quadrature import NothingLeft, SobolQuadrature
 from bayestwin.derivation.remainder import Remainder
 from bayestwin.derivation.rules.rule import Proposal
 from bayestwin.derivation.solution import Precision, Solution
-from bayestwin.derivation.weighing import Source, UnderLayout, WeightedSample, draws_needed
+from bayestwin.derivation.weighing import DrawSource, UnderLayout, WeightedSample, draws_needed
 from bayestwin.errors import NotDerivable
 from bayestwin.integration.nodes import Weighted
 
@@ -25,6 +25,8 @@ from bayestwin.integration.nodes import Weighted
 _MOST_RULES_ERROR, _WEIGHTED_NATS = 0.005, 0.01
 # A grid can fail in a tail alone, so it is checked at draws that are 1.8 times as wide.
 _FLATTENED = 0.3
+# Above this efficiency, another round of weighted draws costs more than it can save.
+_ENOUGH_EFFICIENCY = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,7 @@ def prepared(
             )
         return found
 
-    def weighing(source: Source, found: Guarded) -> Prepared:
+    def weighing(source: DrawSource, found: Guarded) -> Prepared:
         cost = draws_needed(source, precision) * source.draw_work
         return Prepared(plan, found, cost, partial(WeightedSample, source, precision, rng, meter))
 
@@ -82,9 +84,10 @@ def prepared(
         # Laplace's method may put the hyperparameters in the wrong place.
         estimate = outer.in_coordinates(partial(source.estimate, rng=rng))
         outer.survey(estimate, plan.work, rng)
-        outer.fit(estimate, rng)
+        if outer.rounds[-1].efficiency < _ENOUGH_EFFICIENCY:
+            outer.fit(estimate, rng)
     else:
         outer.fit(outer.density, rng)
     if is_weighted:
         return weighing(source, found)
-    return Prepared(plan, found, 0.0, partial(Quadrature, outer, precision, rng, meter))
+    return Prepared(plan, found, 0.0, partial(SobolQuadrature, outer, precision, rng, meter))

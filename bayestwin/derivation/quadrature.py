@@ -31,7 +31,7 @@ _WIDER = 0.5
 _ENOUGH_WORK, _SLACK, _MOST_POINTS, _HOPELESS = 2e10, 5.0, 2**20, 0.1
 
 
-class Quadrature:
+class SobolQuadrature:
     """Scrambled Sobol' points under the layout."""
 
     effective_size = None

@@ -102,6 +102,10 @@ class Remainder(Density):
         values, gradients = map(np.concatenate, zip(*found, strict=True))
         return np.where(values < np.inf, values, -np.inf), gradients[:, self.columns]
 
+    def gradient(self, U: np.ndarray) -> np.ndarray:
+        found = in_threads(lambda at: self.whole.gradient(self.filled(U[at])), self.batches(len(U)))
+        return np.concatenate(found)[:, self.columns]
+
     def other_starts(self) -> np.ndarray:
         return np.vstack([self.whole.other_starts(), *self.missed_modes])[:, self.columns]
 

@@ -144,6 +144,7 @@ class _Slice:
         return x, (found[1:] - found[0]).reshape(x.shape)
 
 
+@np.errstate(invalid="ignore")
 def _roughness(x: np.ndarray, heights: np.ndarray) -> np.ndarray:
     """The share of the points, along the last axis, at which the curvature changes its sign."""
     bends = np.diff(np.diff(heights) / np.diff(x)) * np.diff(x)[..., 1:]

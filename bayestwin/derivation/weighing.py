@@ -36,7 +36,7 @@ _NOTICED = 1e-3
 _CLIPPED = 0.005
 
 
-class Source(Protocol):
+class DrawSource(Protocol):
     """Weighted draws of the `remainder`. `variance` is that of their log weights."""
 
     @property
@@ -54,7 +54,7 @@ class Source(Protocol):
     def steps(self, draws: int) -> Sequence[Step]: ...
 
 
-def draws_needed(source: Source, precision: Precision) -> float:
+def draws_needed(source: DrawSource, precision: Precision) -> float:
     inflation = np.exp(source.variance)
     aimed = max(inflation / precision.sds**2, (inflation - 0.9) / precision.nats**2)
     # However coarse the aim, fewer draws would be declined.
@@ -67,7 +67,7 @@ def draws_needed(source: Source, precision: Precision) -> float:
 
 class WeightedSample:
     def __init__(
-        self, source: Source, precision: Precision, rng: np.random.Generator, meter: Meter
+        self, source: DrawSource, precision: Precision, rng: np.random.Generator, meter: Meter
     ) -> None:
         self.remainder, self._source = source.remainder, source
         count = int(draws_needed(source, precision) / REPLICATES) + 1
@@ -206,11 +206,11 @@ class UnderLayout:
 
     @property
     def _sharing(self) -> int:
-        """So many draws share a point, which makes its conditional a third of their work."""
+        """So many draws share a point, which makes its conditional a seventh of their work."""
         if not isinstance(self.plan, Proposal):
             return 1
         most = 16 if self.outer else 10**9
-        return int(np.clip(2 * self.plan.work / self.plan.draw_work, 1, most))
+        return int(np.clip(6 * self.plan.work / self.plan.draw_work, 1, most))
 
     def _at(
         self, U: np.ndarray, draws: int, rng: np.random.Generator, keep: bool = True

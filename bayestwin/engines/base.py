@@ -70,7 +70,7 @@ class Runs:
 
 
 @dataclass(frozen=True)
-class Draws:
+class EngineDraws:
     """The model's free variables as arrays (chain, draw, ...), and whether any step diverged."""
 
     values: dict[str, np.ndarray]
@@ -80,14 +80,14 @@ class Draws:
 class Refit(Protocol):
     """Fits the data that the model observes at the time of the call."""
 
-    def __call__(self, *, draws: int, chains: int, seed: int) -> Draws: ...
+    def __call__(self, *, draws: int, chains: int, seed: int) -> EngineDraws: ...
 
 
 class Sample(Protocol):
     def __call__(self, *, draws: int, chains: int, seed: int) -> xr.DataTree: ...
 
 
-class Estimate(Protocol):
+class EstimateFunction(Protocol):
     def __call__(self, *, runs: int, seed: int) -> Runs: ...
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from bayestwin.engines.base import Engine, EngineSettings, Estimate, Runs, Sample
+from bayestwin.engines.base import Engine, EngineSettings, EstimateFunction, Runs, Sample
 from bayestwin.errors import InputError
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def sampler_from(function: Callable[..., Any]) -> Engine:
 def evidence_engine_from(function: Callable[..., float]) -> Engine:
     """`function(model, *, seed)` returns the log evidence from one independent run."""
 
-    def prepare(model: pm.Model, settings: EngineSettings) -> Estimate:
+    def prepare(model: pm.Model, settings: EngineSettings) -> EstimateFunction:
         def estimate(*, runs: int, seed: int) -> Runs:
             seeds = np.random.SeedSequence(seed).generate_state(runs)
             return Runs(

@@ -17,6 +17,7 @@ from bayestwin.engines.callables import fit_of
 from bayestwin.errors import InputError
 
 TAKES_ANY_MODEL = True
+# As in PyMC and Stan. NumPyro has no default.
 _TUNE = 1000
 
 

@@ -17,7 +17,7 @@ from bayestwin.density.languages import Program
 from bayestwin.density.pymc.structure import recordable_names
 from bayestwin.density.starts import chain_starts
 from bayestwin.engines.base import (
-    Draws,
+    EngineDraws,
     EngineSettings,
     Refit,
     Sample,
@@ -26,6 +26,7 @@ from bayestwin.engines.base import (
 from bayestwin.errors import InputError
 
 TAKES_ANY_MODEL = True
+# Each chain takes one of so many starts, so that few chains share one.
 _STARTS = 100
 
 _ZERO_GRADIENT = (
@@ -141,7 +142,7 @@ def refitter(model: pm.Model, containers: list[Any], settings: EngineSettings) -
     raw = replace(settings, options={**settings.options, "return_raw_trace": True})
 
     @_naming_bad_starts(model)
-    def refit(*, draws: int, chains: int, seed: int) -> Draws:
+    def refit(*, draws: int, chains: int, seed: int) -> EngineDraws:
         data = {container.name: container.get_value(borrow=True) for container in containers}
         sample: Any = sampler_of(compiled.with_data(**data), raw)
         tables, stats = sample(draws=draws, chains=chains, seed=seed).get_arrow_trace()
@@ -154,7 +155,7 @@ def refitter(model: pm.Model, containers: list[Any], settings: EngineSettings) -
             rv.name: after_tuning(tables, rv.name).reshape(chains, draws, *compiled.shapes[rv.name])
             for rv in model.free_RVs
         }
-        return Draws(values, bool(after_tuning(stats, "diverging").any()))
+        return EngineDraws(values, bool(after_tuning(stats, "diverging").any()))
 
     return refit
 

@@ -4,11 +4,11 @@ import numpy as np
 import pymc as pm
 import xarray as xr
 
-from bayestwin.engines.base import EngineSettings, Estimate, Runs, refuse_unknown_options
+from bayestwin.engines.base import EngineSettings, EstimateFunction, Runs, refuse_unknown_options
 from bayestwin.errors import InputError
 
 
-def through_sample_smc(model: pm.Model, settings: EngineSettings, kernel: type) -> Estimate:
+def through_sample_smc(model: pm.Model, settings: EngineSettings, kernel: type) -> EstimateFunction:
     if not isinstance(model, pm.Model):
         raise InputError("pm.sample_smc needs a PyMC model; choose the engine smc or bridge")
     takers = [base.__init__ for base in kernel.__mro__[:2]]  # type: ignore[misc]

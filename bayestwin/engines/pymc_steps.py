@@ -9,8 +9,9 @@ from pymc.initial_point import make_initial_point_fn
 from pymc.sampling.mcmc import assign_step_methods, get_default_tune_steps, instantiate_steppers
 from pymc.step_methods import CompoundStep
 
-from bayestwin.engines.base import Draws, EngineSettings, Refit
+from bayestwin.engines.base import EngineDraws, EngineSettings, Refit
 
+# As in PyMC: the first try, and ten more.
 _START_TRIES = 11
 
 
@@ -27,7 +28,7 @@ def step_refitter(model: pm.Model, settings: EngineSettings, method: type | None
         on_unused_input="ignore",
     )
 
-    def refit(*, draws: int, chains: int, seed: int) -> Draws:
+    def refit(*, draws: int, chains: int, seed: int) -> EngineDraws:
         rows, diverged = [], False
         for rng in np.random.default_rng(seed).spawn(chains):
             # No tuning may carry over, or a fit would depend on the worker's earlier ones.
@@ -45,7 +46,7 @@ def step_refitter(model: pm.Model, settings: EngineSettings, method: type | None
             rv.name: np.reshape(column, (chains, draws, *column[0].shape))
             for rv, column in zip(model.free_RVs, zip(*rows, strict=True), strict=True)
         }
-        return Draws(values, diverged)
+        return EngineDraws(values, diverged)
 
     return refit
 

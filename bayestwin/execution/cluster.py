@@ -21,6 +21,7 @@ from bayestwin.execution.processes import POLL_SECONDS, Slot
 from bayestwin.execution.tasks import Crash, Task
 from bayestwin.execution.versions import versions
 
+# A wrong address is refused sooner than after Dask's own 30 s.
 _CONNECT_SECONDS = 10
 # How long a run waits while there is no worker. A shorter timeout holds instead, down to the least.
 _WORKER_SECONDS, _LEAST_WORKER_SECONDS = 120, 10

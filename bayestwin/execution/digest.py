@@ -14,6 +14,7 @@ import xarray as xr
 
 from bayestwin.execution.own_code import globals_read_by, is_own, members_of
 
+# Deeper parts of an object wait in a queue, which keeps the recursion within Python's limit.
 _DEEPEST = 12
 # The parts of a value of a type that only the caller knows, and None for any other value.
 Special = Callable[[Any], Iterable[Any] | None]

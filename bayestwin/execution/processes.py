@@ -19,6 +19,7 @@ from bayestwin.errors import InputError, describe_error
 from bayestwin.execution.packing import packed, to_bytes
 from bayestwin.execution.tasks import Crash, Task, attempt
 
+# A timeout is noticed this soon.
 POLL_SECONDS = 0.25
 _starting = threading.Lock()
 

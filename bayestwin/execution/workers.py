@@ -12,6 +12,7 @@ from bayestwin.execution.tasks import Crash, Task, attempt
 
 __all__ = ["Crash", "Task", "Workers", "attempt", "once", "usable_cores"]
 
+# A worker keeps so many compiled engines, which bounds its memory.
 _KEPT = 16
 _made: dict[Hashable, Any] = {}
 

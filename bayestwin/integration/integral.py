@@ -14,6 +14,7 @@ from bayestwin.integration.layout import Layout
 from bayestwin.integration.nodes import LogDensity, Nodes, Weighted, standard_error
 from bayestwin.integration.raking import raked
 
+# Sobol' points gain most from few long sequences. Eight still give an error to within 27%.
 REPLICATES = 8
 # Eight replicates give an error with 7 degrees of freedom. Widened so, three of them cover the
 # true error as often as three of a normal would.

@@ -29,6 +29,7 @@ class Rays:
     falls: np.ndarray
 
     @classmethod
+    @np.errstate(invalid="ignore")
     def of(cls, density: LogDensity, centre: np.ndarray, directions: np.ndarray) -> Rays:
         """Both ways along each of the directions, whose lengths are about one sd."""
         directions = np.r_[directions, -directions]
@@ -48,8 +49,11 @@ class Rays:
         ] & ~(np.diff(masses) >= -1)
         if len(heavy := np.flatnonzero(is_falling.all(axis=1) & ~(masses[:, 0] < _SLIGHT))):
             fill(heavy, np.arange(_FIRST_STEPS[0] + 1, _FIRST_STEPS[1]))
-        if len(suspect := np.flatnonzero(~is_falling.all(axis=1))):
-            fill(suspect, np.arange(len(_DISTANCES)))
+        # A suspect ray is followed as far as its density can be computed.
+        known = (np.isfinite(masses) * np.arange(1, len(_FIRST_STEPS) + 1)).max(axis=1)
+        ends = np.r_[_FIRST_STEPS, len(_DISTANCES)][known] * ~is_falling.all(axis=1)
+        for end in np.unique(ends[ends > 0]):
+            fill(np.flatnonzero(ends == end), np.arange(end))
         return cls(centre, directions, falls)
 
     def endless(self) -> np.ndarray | None:

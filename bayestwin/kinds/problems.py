@@ -24,7 +24,7 @@ _G, _H, _GAMMA = 1.2, 0.9, 0.1
 _BROAD = analytic.HierarchicalRBFRegression()
 
 
-class Design(Protocol):
+class RowsToDesign(Protocol):
     """The map from a table's rows to the design matrix X."""
 
     @property
@@ -46,7 +46,7 @@ class Problem:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     name: str = ""
-    design: Design | None = None
+    design: RowsToDesign | None = None
     maximum: analytic.EvidenceMaximum | None = None
     block: Callable[[Table], dict[str, Any]] | None = None
     columns: Sequence[str] = ()

@@ -15,11 +15,11 @@ from bayestwin.errors import InputError, unknown_name
 from bayestwin.kinds import problems
 from bayestwin.kinds.problems import Problem
 
-__all__ = ["KINDS", "Kind", "Problem", "Request", "problem"]
+__all__ = ["KINDS", "FitKind", "Problem", "Request", "problem"]
 
 
 @dataclass(frozen=True)
-class Kind:
+class FitKind:
     """A model that can be fitted to a table. A repeated formula or width gives several problems."""
 
     description: str
@@ -32,15 +32,15 @@ class Kind:
         return {p.name: p.default is p.empty for p in parameters if p.kind is p.KEYWORD_ONLY}
 
 
-KINDS: Mapping[str, Kind] = {
-    "dice": Kind("Face probabilities of a die, under a Dirichlet prior", problems.dice),
-    "gaussian": Kind("A Gaussian with unknown mean and precision", problems.gaussian),
-    "zero-mean": Kind("A Gaussian with mean zero and unknown precision", problems.zero_mean),
-    "ttest": Kind("The paired t-test: a Gaussian for the differences", problems.ttest),
-    "regression": Kind("Linear regression with unknown noise precision", problems.regression),
-    "phase": Kind("The phase and amplitude of a noisy sine", problems.phase),
-    "rbf": Kind("Regression on one radial basis function per row, at one α and σ", problems.rbf),
-    "full-rbf": Kind("The same, with α and σ integrated out", problems.full_rbf),
+KINDS: Mapping[str, FitKind] = {
+    "dice": FitKind("Face probabilities of a die, under a Dirichlet prior", problems.dice),
+    "gaussian": FitKind("A Gaussian with unknown mean and precision", problems.gaussian),
+    "zero-mean": FitKind("A Gaussian with mean zero and unknown precision", problems.zero_mean),
+    "ttest": FitKind("The paired t-test: a Gaussian for the differences", problems.ttest),
+    "regression": FitKind("Linear regression with unknown noise precision", problems.regression),
+    "phase": FitKind("The phase and amplitude of a noisy sine", problems.phase),
+    "rbf": FitKind("Regression on one radial basis function per row, at one α and σ", problems.rbf),
+    "full-rbf": FitKind("The same, with α and σ integrated out", problems.full_rbf),
 }
 
 

@@ -14,6 +14,7 @@ from bayestwin.data.totals import LastRowCheck
 from bayestwin.errors import InputError
 from bayestwin.kinds.request import Problem, Request
 
+# A block of a table takes 8 MB.
 BLOCK_CELLS = 1_000_000
 # Rows that decide how the columns are read, and cells in one block of a design matrix.
 _SAMPLE_ROWS, _DESIGN_CELLS = 10_000, 4_000_000

@@ -13,15 +13,15 @@ import numpy as np
 from scipy import linalg, special
 
 from bayestwin.maps.layers import (
-    Conditional,
+    ConditionalLayer,
     Features,
     Layer,
     Linear,
     OnColumns,
     Rescale,
     Shear,
+    Skew,
     Transport,
-    Warp,
     log_standard_normal,
 )
 from bayestwin.maps.pairs import fit_pairs
@@ -213,7 +213,7 @@ def _conditioned(start: _Fit, pivots: np.ndarray, refinements: int) -> Iterator[
     features = Features.of(pivots, min(_MOST_FEATURES, start.used // _POINTS_PER_FEATURE))
     location = _regression(features(start.x)[0], start.x)
     location[:, pivots] = 0
-    centred = Conditional(features, location, np.zeros_like(location))
+    centred = ConditionalLayer(features, location, np.zeros_like(location))
     for first in (_conditional(start, features, location), centred):
         fit = _whitened(start.then(first), pivots)
         fit = fit.or_better(fit.then(_conditional(fit, features)))
@@ -276,7 +276,9 @@ def _regression(F: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None)
     return np.linalg.solve(grams, (y.T @ F)[..., None])[..., 0].T
 
 
-def _conditional(fit: _Fit, features: Features, location: np.ndarray | None = None) -> Conditional:
+def _conditional(
+    fit: _Fit, features: Features, location: np.ndarray | None = None
+) -> ConditionalLayer:
     """Newton's method on Σ (z + g)², for the log scale and the location in turn."""
     x, g, F = fit.x, fit.g, features(fit.x)[0]
     log_scale = np.zeros((F.shape[1], x.shape[1]))
@@ -295,7 +297,7 @@ def _conditional(fit: _Fit, features: Features, location: np.ndarray | None = No
         squares, inner = ((x - F @ location) / scale) ** 2, inner**2
         log_scale += _regression(F, weights * (squares - inner) / 2, weights * (squares + inner))
     location[:, features.pivots] = log_scale[:, features.pivots] = 0
-    return Conditional(features, location, log_scale)
+    return ConditionalLayer(features, location, log_scale)
 
 
 def _warped(fit: _Fit, pivots: np.ndarray) -> _Fit:
@@ -315,7 +317,7 @@ def _quantiles_by_gradients(z: np.ndarray, g: np.ndarray) -> np.ndarray:
     return _NODES[:, None] + np.polynomial.hermite_e.hermevander(_NODES, 3) @ coefficients.T
 
 
-def _with_warp(fit: _Fit, warp: Warp, pivots: np.ndarray) -> _Fit:
+def _with_warp(fit: _Fit, warp: Skew, pivots: np.ndarray) -> _Fit:
     warp.shift[pivots], warp.power[pivots] = 0, 1
     warp.right[pivots] = warp.left[pivots] = 0.5
     warped = fit.then(warp)
@@ -345,7 +347,7 @@ def _by_likelihood(x: np.ndarray) -> Transport:
             location[:, [column]] = _regression(F, y * precision, precision)
             squares = (y - F @ location[:, [column]]) ** 2 * precision
             log_scale[:, [column]] += _regression(F, np.minimum(squares, 16) - 1) / 2
-        layer = Conditional(features, location, log_scale)
+        layer = ConditionalLayer(features, location, log_scale)
         gain = (Transport([layer]).log_density(z) - log_standard_normal(z)).sum()
         # Akaike's criterion, for draws with an effective size of a third of their number.
         if gain > 6 * F.shape[1]:
@@ -354,11 +356,11 @@ def _by_likelihood(x: np.ndarray) -> Transport:
     return Transport([*layers, Rescale(np.zeros(size), np.full(size, _PIVOT_WIDTH))])
 
 
-def _warp(x: np.ndarray) -> Warp:
+def _warp(x: np.ndarray) -> Skew:
     return _through(np.sort(x, axis=0)[(special.ndtr(_NODES) * len(x)).astype(int)])
 
 
-def _through(quantiles: np.ndarray) -> Warp:
+def _through(quantiles: np.ndarray) -> Skew:
     """Least squares through each column's quantiles, with the power chosen from a grid."""
     weights = np.exp(-(_NODES**2) / 6)[:, None]
     rising = np.exp(np.outer(_POWERS, np.arcsinh(_NODES)))
@@ -368,4 +370,4 @@ def _through(quantiles: np.ndarray) -> Warp:
     best = np.where((fits[:, 1:] > 0).all(axis=1), errors, np.inf).argmin(axis=0)
     shift, right, left = fits[best, :, np.arange(len(best))].T
     least = 0.01 * (np.abs(right) + np.abs(left)) + 1e-12
-    return Warp(shift.copy(), np.maximum(right, least), np.maximum(left, least), _POWERS[best])
+    return Skew(shift.copy(), np.maximum(right, least), np.maximum(left, least), _POWERS[best])

@@ -91,7 +91,7 @@ class Linear:
 
 
 @dataclass(frozen=True)
-class Warp:
+class Skew:
     """x = shift + right·tᵖ − left·t⁻ᵖ with t = z + √(1 + z²), for skew and tails.
 
     This is the sinh–arcsinh family of Jones and Pewsey (2009), elementwise, with p the `power`.
@@ -177,7 +177,7 @@ class Features:
 
 
 @dataclass(frozen=True)
-class Conditional:
+class ConditionalLayer:
     """x = a(h) + exp(b(h))·z, with a and b linear in the features of the pivots h.
 
     The pivots pass unchanged. With b(h) = h this is the non-centred form of a hierarchical model,

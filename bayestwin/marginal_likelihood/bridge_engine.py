@@ -3,15 +3,16 @@
 import numpy as np
 
 from bayestwin.density.languages import density_of
-from bayestwin.engines.base import EngineSettings, Estimate, Runs
+from bayestwin.engines.base import EngineSettings, EstimateFunction, Runs
 from bayestwin.marginal_likelihood.chain_bridge import bridge_chains
 from bayestwin.marginal_likelihood.nuts import Nuts
 
 TAKES_ANY_MODEL = True
+# As many draws as a usual fit has, in twice the chains.
 _CHAINS, _DRAWS = 8, 500
 
 
-def prepare(model: object, settings: EngineSettings) -> Estimate:
+def prepare(model: object, settings: EngineSettings) -> EstimateFunction:
     density = density_of(model)
     density.require("constants", purpose="the evidence")
     density.require_continuous(purpose="a bridge")

@@ -9,10 +9,11 @@ import numpy as np
 from scipy import optimize, special
 
 from bayestwin.maps.tails import pareto_k_of
-from bayestwin.marginal_likelihood.proposal import Proposal
+from bayestwin.marginal_likelihood.proposal import FlowMixture
 
 LogDensity = Callable[[np.ndarray], np.ndarray]
 
+# Draws come in blocks, to bound the memory. A tail matters if one term holds this share of a sum.
 _BLOCK, _NOTICED_SHARE = 4096, 0.005
 
 
@@ -71,7 +72,7 @@ def bridge_from(
     estimates, variances, terms, weights = [], [], [], []
     with np.errstate(all="ignore"):
         for fitted, held in (halves, halves[::-1]):
-            q = Proposal(U[:, fitted].reshape(-1, size))
+            q = FlowMixture(U[:, fitted].reshape(-1, size))
             own = log_p[:, held] - q.log_density(U[:, held].reshape(-1, size)).reshape(chains, -1)
             proposed = _log_weights(q, log_density, proposals // 2, rng)
             effective_size = (
@@ -129,7 +130,7 @@ def _independent_draws(values: np.ndarray) -> float:
 
 
 def _log_weights(
-    q: Proposal, log_density: LogDensity, n: int, rng: np.random.Generator
+    q: FlowMixture, log_density: LogDensity, n: int, rng: np.random.Generator
 ) -> np.ndarray:
     blocks = (q.draw(min(_BLOCK, n - start), rng) for start in range(0, n, _BLOCK))
     log_weights = np.concatenate([log_density(block.U) - block.log_q for block in blocks])

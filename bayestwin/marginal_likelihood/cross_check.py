@@ -24,7 +24,7 @@ from bayestwin.marginal_likelihood.nuts import Nuts
 from bayestwin.marginal_likelihood.options import LEAST_RUNS, EvidenceOptions
 from bayestwin.marginal_likelihood.proposal import count_modes
 from bayestwin.marginal_likelihood.random_walk import random_walk
-from bayestwin.marginal_likelihood.runs import Estimate, Schedule, repeated
+from bayestwin.marginal_likelihood.runs import PooledEstimate, RunLimits, repeated
 from bayestwin.marginal_likelihood.short_path.modes import surveyed
 from bayestwin.marginal_likelihood.short_path.way_back import way_back
 from bayestwin.marginal_likelihood.tempering import Run, check_particles, run_smc
@@ -33,7 +33,9 @@ from bayestwin.results.evidence import Reason
 
 type Sampler = Callable[[int, int, np.random.Generator], Chains]
 
-_SCHEDULE = Schedule(least=LEAST_RUNS, most=16, precision=0.005)
+# The runs aim at 0.005 nats, which moves a Bayes factor by half a percent.
+_SCHEDULE = RunLimits(least=LEAST_RUNS, most=16, precision=0.005)
+# Many short chains find more modes than a few long ones. The longer length is a second try.
 _CHAINS, _DRAWS = 16, (500, 2000)
 
 
@@ -47,7 +49,7 @@ class CrossCheck:
         self._particles = options.particles or max(2000, 40 * density.size)
         check_particles(self._particles, density.size)
 
-    def __call__(self, seed: Sequence[int], progress: Progress) -> Estimate:
+    def __call__(self, seed: Sequence[int], progress: Progress) -> PooledEstimate:
         density, options = self._density, self._options
         for_prior, for_chains, for_smc, for_labels = np.random.default_rng(seed).spawn(4)
 
@@ -71,8 +73,8 @@ class CrossCheck:
         return replace(found, se=hypot(found.se, density.constant_se), start="prior").of(density)
 
     def _checked(
-        self, found: Estimate, density: Density, rng: np.random.Generator, progress: Progress
-    ) -> Estimate:
+        self, found: PooledEstimate, density: Density, rng: np.random.Generator, progress: Progress
+    ) -> PooledEstimate:
         """Noisy chains get another try. A disagreement gets none, or it could slip by."""
         most_se = self._options.most_se
         try:

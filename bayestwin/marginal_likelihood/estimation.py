@@ -18,10 +18,10 @@ from bayestwin.marginal_likelihood.cross_check import CrossCheck
 from bayestwin.marginal_likelihood.marginalised import for_smc
 from bayestwin.marginal_likelihood.moves import MOST_WITHOUT_GRADIENT
 from bayestwin.marginal_likelihood.options import EvidenceOptions
-from bayestwin.marginal_likelihood.runs import Estimate
+from bayestwin.marginal_likelihood.runs import PooledEstimate
 from bayestwin.marginal_likelihood.short_path.estimation import FromReference
 
-type Estimator = Callable[[Sequence[int], Progress], Estimate]
+type Estimator = Callable[[Sequence[int], Progress], PooledEstimate]
 
 # The evidence needs no moments, so their aim in sds is a coarse one.
 _SDS = 0.05
@@ -40,7 +40,7 @@ def estimator_of(density: Density, options: EvidenceOptions, fit: Any = None) ->
     if options.method == "smc" or of_smc:
         return _smc(density, options, fit)
 
-    def derived_if_possible(seed: Sequence[int], progress: Progress) -> Estimate:
+    def derived_if_possible(seed: Sequence[int], progress: Progress) -> PooledEstimate:
         nats = min(options.precision or Precision.nats, options.most_se)
         try:
             twin = derive(
@@ -54,7 +54,7 @@ def estimator_of(density: Density, options: EvidenceOptions, fit: Any = None) ->
         reasons = tuple(reliability.of_error(twin.se, options))
         if reasons and options.method == "auto":
             return _smc(density, options, fit, every_rule=True)(seed, progress)
-        return Estimate(
+        return PooledEstimate(
             log_evidence=twin.log_integral,
             se=twin.se,
             method="derived",
@@ -95,4 +95,6 @@ def _without_parameters(density: Density) -> Estimator:
     (value,) = density.log_density(np.empty((1, 0)))
     if not np.isfinite(value):
         raise InputError("the model has no free parameters, and gives the data a probability of 0")
-    return lambda seed, progress: Estimate(log_evidence=float(value), se=0.0, method="derived")
+    return lambda seed, progress: PooledEstimate(
+        log_evidence=float(value), se=0.0, method="derived"
+    )

@@ -12,6 +12,7 @@ import numpy as np
 from bayestwin.density.interface import Density
 from bayestwin.marginal_likelihood.wrapped import Wrapped
 
+# These bound the time of the search for a symmetry.
 _MOST_LABELS, _MOST_TRIED, _POINTS = 12, 256, 500
 # An order is imposed only if the posterior's entropy then falls by this much more than log K!.
 _LEAST_GAIN = 0.5

@@ -8,6 +8,7 @@ from numbers import Real
 from bayestwin.errors import InputError, unknown_name
 from bayestwin.marginal_likelihood.moves.interface import Move
 
+# Fewer runs give no usable standard error, and more are a slip of the hand.
 LEAST_RUNS, MAX_RUNS = 4, 1000
 METHODS = "auto", "derived", "smc"
 # In nats: the largest standard error of a reliable estimate, unless a larger one is asked for.

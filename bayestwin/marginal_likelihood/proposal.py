@@ -8,8 +8,9 @@ from math import lgamma, log, pi
 import numpy as np
 from scipy import special
 
-from bayestwin.marginal_likelihood.flow import Bend, Layer, Widen, fit_layers
+from bayestwin.maps.flow import Bend, Layer, Widen, fit_layers
 
+# Each mode needs enough draws to fit its own map, and each bin of a histogram enough to show a gap.
 _MOST_MODES, _BINS = 12, 40
 # A valley is this many times thinner than the peaks on both sides. Noise alone reaches about 3.
 _VALLEY = 5.0
@@ -87,7 +88,7 @@ class Located:
             )
 
 
-class Proposal:
+class FlowMixture:
     """q(u) = Σₖ wₖ qₖ(u), and moves that are reversible with respect to it.
 
     q is made wider in the direction in which `pull`, a value for each draw, rises. Tempering drags

@@ -10,6 +10,7 @@ from bayestwin.marginal_likelihood.chains import Chains
 from bayestwin.marginal_likelihood.moves import default_move
 from bayestwin.marginal_likelihood.moves.interface import Particles
 
+# A random walk mixes best at an acceptance rate of about a quarter (Roberts et al. 1997).
 _WALKERS_PER_CHAIN, _ACCEPTANCE, _POOLED_MOVES = 2, 0.25, 3
 
 

@@ -21,11 +21,12 @@ from bayestwin.marginal_likelihood.pooling import pooled
 from bayestwin.marginal_likelihood.tempering import Run
 from bayestwin.results.evidence import Method, Reason, Start
 
+# Progress is shown no faster than one can read it.
 _SECONDS_BETWEEN_LINES = 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Estimate:
+class PooledEstimate:
     """The pooled `runs`, the bridge that checked them, and the `reasons` not to rely on them.
 
     So many `scouts` found so many `modes`.
@@ -47,18 +48,18 @@ class Estimate:
     labels: int = 0
     switching: tuple[str, ...] = ()
 
-    def of(self, density: Density) -> Estimate:
+    def of(self, density: Density) -> PooledEstimate:
         """With the labels that were put in order in the density that was integrated."""
         if not isinstance(density, Ordered):
             return self
         return replace(self, labels=density.labels.count, switching=tuple(density.labels.axes))
 
-    def against(self, *reasons: Reason) -> Estimate:
+    def against(self, *reasons: Reason) -> PooledEstimate:
         return replace(self, reasons=(*self.reasons, *reasons))
 
 
 @dataclass(frozen=True)
-class Schedule:
+class RunLimits:
     """From `least` to `most` runs, until the error is `precision`, unless the options say more.
 
     If the runs' own errors are `rough`, the scatter of the runs is also trusted less.
@@ -72,12 +73,12 @@ class Schedule:
 
 def repeated(
     run: Callable[[], Run],
-    schedule: Schedule,
+    schedule: RunLimits,
     options: EvidenceOptions,
     shared_se: float,
     progress: Progress,
     first: Run | None = None,
-) -> tuple[Estimate, float]:
+) -> tuple[PooledEstimate, float]:
     """The pooled estimate, and the largest share of proposals that fell outside the support.
 
     `shared_se` is an error that all the runs share, so that more of them do not lower it. The
@@ -114,7 +115,7 @@ def repeated(
         *reliability.of_particles(runs),
         *reliability.of_weights("heavy_weights", pareto_k),
     )
-    found = Estimate(
+    found = PooledEstimate(
         log_evidence=estimate,
         se=se,
         reasons=reasons,
@@ -129,14 +130,14 @@ def _estimates(runs: list[Run]) -> np.ndarray:
     return np.array([(run.bridge.log_evidence, run.bridge.se) for run in runs]).T
 
 
-def _pooled(runs: list[Run], schedule: Schedule) -> tuple[float, float]:
+def _pooled(runs: list[Run], schedule: RunLimits) -> tuple[float, float]:
     estimate, se = pooled(*_estimates(runs))
     # Student's t, so that 1.96 standard errors still make a 95% interval.
     widening = special.stdtrit(max(len(runs), schedule.least) - 1, 0.975) / special.ndtri(0.975)
     return estimate, se * float(widening) if schedule.rough else se
 
 
-def _needed(se: float, done: int, schedule: Schedule, options: EvidenceOptions) -> int:
+def _needed(se: float, done: int, schedule: RunLimits, options: EvidenceOptions) -> int:
     """How many runs to make in all. Where even the most would not do, more are not worth making."""
     if se * sqrt(done / schedule.most) > (
         schedule.precision if options.precision else options.most_se

@@ -8,7 +8,7 @@ import numpy as np
 from bayestwin.density.interface import Density
 from bayestwin.density.languages import density_of
 from bayestwin.density.stand_in import with_a_prior
-from bayestwin.engines.base import EngineSettings, Estimate, Runs
+from bayestwin.engines.base import EngineSettings, EstimateFunction, Runs
 from bayestwin.errors import unknown_name
 from bayestwin.execution.progress import no_progress
 from bayestwin.marginal_likelihood.dequantised import dequantised
@@ -23,7 +23,7 @@ TAKES_ANY_MODEL = True
 _CORRELATION = 0.05
 
 
-def prepare(model: object, settings: EngineSettings) -> Estimate:
+def prepare(model: object, settings: EngineSettings) -> EstimateFunction:
     for option in set(settings.options) - {"threshold"}:
         raise unknown_name("smc option", option, ["threshold"])
     base = density_of(model)

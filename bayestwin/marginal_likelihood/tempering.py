@@ -14,7 +14,9 @@ from bayestwin.marginal_likelihood.bridging import Bridge, bridge_from
 from bayestwin.marginal_likelihood.moves import default_move, last_move
 from bayestwin.marginal_likelihood.moves.interface import Move, Moved, Particles
 
+# Limits that end a run which makes no progress. A sound run stays far below each.
 _MOST_STAGES, _MOST_PRIOR_BATCHES, _MOST_BRIDGES = 2000, 200, 4
+# One copy of the particles takes at most 160 MB.
 _MOST_NUMBERS = 20_000_000
 # Up to this many parameters, a proposal that mixes quickly also fits the tails.
 _MOST_FITTED_WELL = 10

@@ -107,7 +107,7 @@ class _Pair:
     same_effort: bool
 
     @cached_property
-    def comparisons(self) -> list[noise.Comparison]:
+    def comparisons(self) -> list[noise.NoiseTest]:
         if _data_differ(self.old_case, self.new_case):
             return []
         runs = self.new.kind != "sbc" and not self._diagnostics(self.new_case)

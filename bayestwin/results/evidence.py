@@ -7,7 +7,7 @@ from bayestwin.results.records import FORMAT_VERSION
 from bayestwin.results.shown import Shown
 
 
-class _Shown(Shown):
+class _ShownEvidence(Shown):
     _report = "evidence"
 
 
@@ -52,7 +52,7 @@ class Reason:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class BridgeEstimate(_Shown):
+class BridgeEstimate(_ShownEvidence):
     """log p(D) ± `se` from chains alone, which cannot see a mode that they all missed.
 
     Attributes
@@ -160,7 +160,7 @@ class ModelEvidence:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class EvidenceResult(_Shown):
+class EvidenceResult(_ShownEvidence):
     """The log evidence of each model, as `evidence` returns it.
 
     Attributes

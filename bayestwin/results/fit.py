@@ -6,7 +6,7 @@ from bayestwin.results.records import FORMAT_VERSION
 from bayestwin.results.shown import Shown
 
 
-class _Shown(Shown):
+class _ShownFit(Shown):
     _report = "fit"
 
 
@@ -45,7 +45,7 @@ class TypeTwo:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class FitResult(_Shown):
+class FitResult(_ShownFit):
     """p(θ | D) and log p(D) for a table D. Made by `fit`.
 
     Attributes
@@ -139,7 +139,7 @@ class TTestResult(FitResult):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class FitComparison(_Shown):
+class FitComparison(_ShownFit):
     """Several models of the same rows, as `fit` returns them.
 
     Attributes

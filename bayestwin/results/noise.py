@@ -26,7 +26,7 @@ _SPREAD_ALLOWANCE = 2.0
 
 
 @dataclass(frozen=True)
-class Comparison:
+class NoiseTest:
     """`p_value` is the chance of such a change under a new seed, for this comparison alone.
 
     `p_if_regular` is the smaller chance for chains that never stick. It shows a change, but is
@@ -40,7 +40,7 @@ class Comparison:
     p_if_regular: float = 1.0
 
 
-def compare(old: Check, new: Check, settings: RunSettings, *, runs: bool) -> list[Comparison]:
+def compare(old: Check, new: Check, settings: RunSettings, *, runs: bool) -> list[NoiseTest]:
     """`runs` says that errors come from the spread of independent runs, not from an ESS."""
     found = [*_sampling_efficiency(old, new), *_divergences(old, new)]
     sizes = (_runs(old), _runs(new)) if runs and min(_runs(old), _runs(new)) > 1 else None
@@ -67,7 +67,7 @@ def _move(
     negligible: float,
     runs: tuple[int, int] | None,
     df: float = inf,
-) -> Comparison:
+) -> NoiseTest:
     """A two-sample t test. A move towards the old run's reference, `truth`, is no harm."""
     old, new = pair
     se = hypot(old.se, new.se)
@@ -85,12 +85,12 @@ def _move(
         f"{what} moved from {old.value:.{digits}g} to {new.value:.{digits}g} "
         f"(joint error {se:.2g}){'' if is_worse else ', towards the reference'}"
     )
-    return Comparison("moved", p_value, message, is_worse)
+    return NoiseTest("moved", p_value, message, is_worse)
 
 
 def _evidence(
     old: Check, new: Check, runs: tuple[int, int] | None, negligible: float
-) -> Iterator[Comparison]:
+) -> Iterator[NoiseTest]:
     if old.estimate is None or new.estimate is None or old.se is None or new.se is None:
         return
     pair = _Estimate(old.estimate, old.se), _Estimate(new.estimate, new.se)
@@ -99,7 +99,7 @@ def _evidence(
 
 def _parameter(
     old: ParameterResult, new: ParameterResult, runs: tuple[int, int] | None, negligible: float
-) -> Iterator[Comparison]:
+) -> Iterator[NoiseTest]:
     """Moments where they exist, so that a model that moves with its reference shows too."""
     df = max(min(old.ess, new.ess) / _ESS_PER_DF, 1.0)
     before, now = _moments(old), _moments(new)
@@ -126,7 +126,7 @@ def _errors(p: ParameterResult) -> tuple[_Estimate, _Estimate]:
     return _Estimate(p.mean_error, p.mean_error_se), _Estimate(p.scale_error, p.scale_error_se)
 
 
-def _sampling_efficiency(old: Check, new: Check) -> Iterator[Comparison]:
+def _sampling_efficiency(old: Check, new: Check) -> Iterator[NoiseTest]:
     if not (old.ess and old.ess_per_draw) or new.ess_per_draw is None:
         return
     # The new run's noise is that of the ESS it should have had: a collapse must not excuse itself.
@@ -141,10 +141,10 @@ def _sampling_efficiency(old: Check, new: Check) -> Iterator[Comparison]:
         index = max(_TAIL_INDEX * before, _LEAST_TAIL_INDEX)
     regular, stuck = float(special.ndtr(-drop / sd)), exp(-index * max(drop, 0))
     message = f"ESS per draw fell from {old.ess_per_draw:.2g} to {new.ess_per_draw:.2g}"
-    yield Comparison("efficiency", max(regular, stuck), message, p_if_regular=regular)
+    yield NoiseTest("efficiency", max(regular, stuck), message, p_if_regular=regular)
 
 
-def _divergences(old: Check, new: Check) -> Iterator[Comparison]:
+def _divergences(old: Check, new: Check) -> Iterator[NoiseTest]:
     """Divergences come in bursts, so each of four chains gets an exponential rate of its own."""
     before, now = total_draws(old), total_draws(new)
     if old.divergences is None or new.divergences is None or not (before and now):
@@ -157,10 +157,10 @@ def _divergences(old: Check, new: Check) -> Iterator[Comparison]:
     )
     # A model that diverged before has somewhere to stick, and one long burst is likelier.
     df = 4 if old.divergences else 8
-    yield Comparison("efficiency", float(special.fdtrc(df, df, ratio)), message)
+    yield NoiseTest("efficiency", float(special.fdtrc(df, df, ratio)), message)
 
 
-def _spread(old: Check, new: Check, runs: tuple[int, int]) -> Iterator[Comparison]:
+def _spread(old: Check, new: Check, runs: tuple[int, int]) -> Iterator[NoiseTest]:
     """An F test on the variance between runs, at an equal number of particles."""
     before, now = _sd_of_a_run(old), _sd_of_a_run(new)
     if not before or not now:
@@ -169,7 +169,7 @@ def _spread(old: Check, new: Check, runs: tuple[int, int]) -> Iterator[Compariso
     factor = now / before * sqrt(particles[1] / particles[0]) / _SPREAD_ALLOWANCE
     p_value = float(special.fdtrc(runs[1] - 1, runs[0] - 1, factor * factor))
     message = f"the sd between runs rose from {before:.2g} to {now:.2g}"
-    yield Comparison("efficiency", p_value, message + (" nats" if new.runs else " posterior sds"))
+    yield NoiseTest("efficiency", p_value, message + (" nats" if new.runs else " posterior sds"))
 
 
 def _sd_of_a_run(check: Check) -> float:

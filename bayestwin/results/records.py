@@ -9,6 +9,7 @@ from typing import Literal
 from bayestwin.results.shown import Shown
 from bayestwin.results.verdict import Verdict
 
+# It rises, with a migration, when an older release would misread a stored result.
 FORMAT_VERSION = 1
 # What a record names as its reference where none could be had.
 NO_REFERENCE = "None"

@@ -15,6 +15,7 @@ from scipy.linalg import lapack
 
 from bayestwin.errors import NotDerivable
 
+# A dense factor of this order takes 200 MB, and about a second.
 MOST_DENSE = 5000
 # A remainder this small is eliminated in levels too, which spares a Python loop over the batch.
 _SMALL = 12

@@ -9,7 +9,7 @@ from bayestwin.reports.text import number, with_error
 from bayestwin.results.charts import Chart
 from bayestwin.results.lectures import Lesson
 from bayestwin.teaching.marks import bands, by_smc, mark, observed, panel, table
-from bayestwin.teaching.sampling import Run, evidence_case
+from bayestwin.teaching.sampling import LectureRun, evidence_case
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites import case_named
 from bayestwin.validation.suites.lectures import bend
@@ -26,7 +26,7 @@ def cases() -> list[Case]:
     return [*each, case_named(_CASE)]
 
 
-def lesson(run: Run) -> Lesson:
+def lesson(run: LectureRun) -> Lesson:
     exact, grid = run.exact(_CASE), np.linspace(-2.2, 2.2, 60)
     estimates, se = np.transpose([run.log_evidence(name) for name in _MODELS])
     sampled = analytic.model_probabilities(estimates)

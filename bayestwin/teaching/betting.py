@@ -9,11 +9,12 @@ from bayestwin.reports.text import with_error
 from bayestwin.results.charts import Chart
 from bayestwin.results.lectures import Lesson
 from bayestwin.teaching.marks import mark, panel, table
-from bayestwin.teaching.sampling import Run
+from bayestwin.teaching.sampling import LectureRun
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites import case_named
 from bayestwin.words import listing
 
+# The pairs of odds that the lesson compares.
 _ODDS = ((1.4, 3.2), (1.9, 2.5), (1.3, 4.5))
 
 
@@ -21,7 +22,7 @@ def cases() -> list[Case]:
     return [case_named("horse-races")]
 
 
-def lesson(run: Run) -> Lesson:
+def lesson(run: LectureRun) -> Lesson:
     exact = run.exact("horse-races")
     chance, draws = exact.marginals["pi[A]"], run.draws("horse-races")["pi"].values[..., 0]
     panels, rows, choices = [], [], []

@@ -5,7 +5,7 @@ import numpy as np
 from bayestwin.results.charts import Chart
 from bayestwin.results.lectures import Lesson
 from bayestwin.teaching.marks import by_smc, mark, panel, table
-from bayestwin.teaching.sampling import Run
+from bayestwin.teaching.sampling import LectureRun
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites import case_named
 from bayestwin.validation.suites.lectures import MESSAGE
@@ -17,7 +17,7 @@ def cases() -> list[Case]:
     return [case_named(name) for name in _CASES]
 
 
-def lesson(run: Run) -> Lesson:
+def lesson(run: LectureRun) -> Lesson:
     counts = [run.exact(name) for name in _CASES]
     names = [
         " + ".join(map(str, each.model.symbols))

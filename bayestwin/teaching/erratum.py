@@ -11,7 +11,7 @@ from bayestwin.reports.text import number
 from bayestwin.results.charts import Chart
 from bayestwin.results.lectures import Lesson
 from bayestwin.teaching.marks import mark, panel, sampled_evidences, table
-from bayestwin.teaching.sampling import Run
+from bayestwin.teaching.sampling import LectureRun
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites import case_named
 
@@ -37,7 +37,7 @@ def printed_log_evidence(prior: analytic.LinearRegression, X: np.ndarray, y: np.
     )
 
 
-def lesson(run: Run) -> Lesson:
+def lesson(run: LectureRun) -> Lesson:
     exact, X, y = run.exact(_CASE), run.data(_CASE)["X"], run.data(_CASE)["y"]
     strongest_first = X[:, np.argsort(-np.abs(analytic.least_squares(X, y)))]
     sizes = np.arange(1, X.shape[1] + 1)

@@ -6,7 +6,7 @@ from bayestwin import analytic
 from bayestwin.results.charts import Chart, Panel
 from bayestwin.results.lectures import Lesson
 from bayestwin.teaching.marks import ALONG_THE_SINE, exact_and_sampled, mark, panel, table
-from bayestwin.teaching.sampling import Run
+from bayestwin.teaching.sampling import LectureRun
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites import case_named
 from bayestwin.validation.suites.lectures import bumps, sine
@@ -18,7 +18,7 @@ def cases() -> list[Case]:
     return [case_named(_CASE)]
 
 
-def lesson(run: Run) -> Lesson:
+def lesson(run: LectureRun) -> Lesson:
     (x, y), exact, draws = sine(), run.exact(_CASE), run.draws(_CASE)
     best = analytic.maximise_evidence(bumps(x), y)
     plugged = best.model.fit(bumps(x), y)

@@ -6,7 +6,7 @@ from bayestwin.reports.text import number
 from bayestwin.results.charts import Chart, Panel
 from bayestwin.results.lectures import Lesson
 from bayestwin.teaching.marks import SHADES, density, histogram, panel, table
-from bayestwin.teaching.sampling import Run
+from bayestwin.teaching.sampling import LectureRun
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites import case_named
 from bayestwin.validation.suites.lectures import GROWING_SIZES
@@ -18,7 +18,7 @@ def cases() -> list[Case]:
     return [case_named(_CASE)]
 
 
-def lesson(run: Run) -> Lesson:
+def lesson(run: LectureRun) -> Lesson:
     exact, y, draws = run.exact(_CASE), run.data(_CASE)["y"], run.draws(_CASE)
     fits = [exact.model.fit(y[:size]) for size in GROWING_SIZES]
 

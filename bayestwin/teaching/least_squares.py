@@ -10,7 +10,7 @@ from bayestwin.reports.text import number
 from bayestwin.results.charts import Chart
 from bayestwin.results.lectures import Lesson
 from bayestwin.teaching.marks import ALONG_THE_SINE, mark, panel, table, the_sine
-from bayestwin.teaching.sampling import Run
+from bayestwin.teaching.sampling import LectureRun
 from bayestwin.validation.case import Case, built
 from bayestwin.validation.suites.lectures import WIDTH, bumps, sine
 from bayestwin.validation.twins import twin_case
@@ -26,7 +26,7 @@ def cases() -> list[Case]:
     ]
 
 
-def lesson(run: Run) -> Lesson:
+def lesson(run: LectureRun) -> Lesson:
     (x, y), exact, penalty = sine(), run.exact(_CASE), _PRIOR.sigma**2 * _PRIOR.alpha
     X, curve = bumps(x), bumps(ALONG_THE_SINE)
     free, penalised = analytic.least_squares(X, y), analytic.penalised_least_squares(X, y, penalty)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayestwin.results.charts import Colour, Panel, Series, Style, TextTable
-from bayestwin.teaching.sampling import Run
+from bayestwin.teaching.sampling import LectureRun
 from bayestwin.validation.suites.lectures import sine
 
 # From little data to much, or from simple to complex.
@@ -53,7 +53,7 @@ def by_smc(x: Any, y: Any, se: Any) -> Series:
     return mark("points", x, y, "SMC ± 2 se", "vermilion", errors=2 * np.asarray(se))
 
 
-def sampled_evidences(run: Run, x: Any, names: Iterable[str]) -> Series:
+def sampled_evidences(run: LectureRun, x: Any, names: Iterable[str]) -> Series:
     return by_smc(x, *np.transpose([run.log_evidence(name) for name in names]))
 
 

@@ -6,7 +6,7 @@ from bayestwin import analytic
 from bayestwin.results.charts import Chart
 from bayestwin.results.lectures import Lesson
 from bayestwin.teaching.marks import mark, panel, sampled_evidences
-from bayestwin.teaching.sampling import Run, evidence_case
+from bayestwin.teaching.sampling import LectureRun, evidence_case
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites.lectures import bumps, powers, sine
 
@@ -24,7 +24,7 @@ def cases() -> list[Case]:
     ]
 
 
-def lesson(run: Run) -> Lesson:
+def lesson(run: LectureRun) -> Lesson:
     (x, y), degrees, widths = sine(), np.arange(10), np.logspace(-1, 1, 61)
     polynomials = [powers(x, int(degree)) for degree in degrees]
     by_degree = np.array([_PRIOR.fit(X, y).log_evidence for X in polynomials])

@@ -6,10 +6,11 @@ from bayestwin import analytic, examples
 from bayestwin.results.charts import Chart
 from bayestwin.results.lectures import Lesson
 from bayestwin.teaching.marks import mark, panel, sampled_evidences, table
-from bayestwin.teaching.sampling import Run, evidence_case
+from bayestwin.teaching.sampling import LectureRun, evidence_case
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites.lectures import bumps, sine
 
+# The sd of the noise, which this lesson takes as known.
 _SIGMA = 0.2
 _SAMPLED = {f"alpha-{alpha:g}": alpha for alpha in (0.05, 5.0, 100.0)}
 
@@ -22,7 +23,7 @@ def cases() -> list[Case]:
     ]
 
 
-def lesson(run: Run) -> Lesson:
+def lesson(run: LectureRun) -> Lesson:
     (x, y), fresh = sine(), examples.noisy_sine(seed=1)
     X, alphas = bumps(x), np.logspace(-3, 2.5, 111)
     penalties = _SIGMA**2 * alphas

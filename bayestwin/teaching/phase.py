@@ -5,7 +5,7 @@ import numpy as np
 from bayestwin.results.charts import Chart
 from bayestwin.results.lectures import Lesson
 from bayestwin.teaching.marks import exact_and_sampled, mark, observed, panel
-from bayestwin.teaching.sampling import Run
+from bayestwin.teaching.sampling import LectureRun
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites import case_named
 
@@ -16,7 +16,7 @@ def cases() -> list[Case]:
     return [case_named(_CASE)]
 
 
-def lesson(run: Run) -> Lesson:
+def lesson(run: LectureRun) -> Lesson:
     exact, data = run.exact(_CASE), run.data(_CASE)
     shifts, step = np.linspace(0, np.pi, _SHIFTS, endpoint=False, retstep=True)
     chances, phase = exact.probabilities(shifts), exact.marginals["phase"]

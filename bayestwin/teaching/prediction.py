@@ -6,7 +6,7 @@ from bayestwin.data.bases import polynomial_basis
 from bayestwin.results.charts import Chart
 from bayestwin.results.lectures import Lesson
 from bayestwin.teaching.marks import ALONG_THE_SINE, bands, observed, panel, table
-from bayestwin.teaching.sampling import Run
+from bayestwin.teaching.sampling import LectureRun
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites import case_named
 from bayestwin.validation.suites.lectures import bumps, line, powers, sine
@@ -16,7 +16,7 @@ def cases() -> list[Case]:
     return [case_named(name) for name in ("five-point-line", "sine-cubic", "sine-bumps")]
 
 
-def lesson(run: Run) -> Lesson:
+def lesson(run: LectureRun) -> Lesson:
     few, (x, y), grid = run.exact("five-point-line"), line(100), np.linspace(-3, 3, 60)
     many, straight = few.model.fit(polynomial_basis(x, 1), y), polynomial_basis(grid, 1)
     fits = {

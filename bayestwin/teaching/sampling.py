@@ -19,7 +19,7 @@ from bayestwin.validation.twins import Twin, twin_case
 
 
 @dataclass(frozen=True)
-class Run:
+class LectureRun:
     """The cases by name, what was found on them, and the folder that holds their draws."""
 
     cases: Mapping[str, Case]
@@ -64,10 +64,12 @@ class Run:
         return replace(self.result, cases=tuple(cases))
 
 
-def sample(cases: Mapping[str, Case], folder: Path, seed: int, jobs: int, show: Progress) -> Run:
+def sample(
+    cases: Mapping[str, Case], folder: Path, seed: int, jobs: int, show: Progress
+) -> LectureRun:
     plans = [CasePlan.of(case, evidence="smc") for case in cases.values()]
     result = run(plans, Settings(seed=seed), Session(Workers(jobs=jobs), show, folder))
-    return Run(cases, result, folder)
+    return LectureRun(cases, result, folder)
 
 
 @dataclass(frozen=True)

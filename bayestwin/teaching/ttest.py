@@ -12,7 +12,7 @@ from bayestwin.reports.text import with_error
 from bayestwin.results.fit import TTestResult
 from bayestwin.results.lectures import Lesson
 from bayestwin.teaching.marks import exact_and_sampled, panel, table
-from bayestwin.teaching.sampling import Run
+from bayestwin.teaching.sampling import LectureRun
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites import case_named
 
@@ -23,7 +23,7 @@ def cases() -> list[Case]:
     return [case_named(_NULL), case_named(_ALTERNATIVE)]
 
 
-def lesson(run: Run) -> Lesson:
+def lesson(run: LectureRun) -> Lesson:
     test = fit("ttest", examples.sleep(), pair=("drug2", "drug1"))
     assert isinstance(test, TTestResult)
     exact, effect = run.exact(_ALTERNATIVE), test.posterior["mu"]

@@ -7,7 +7,7 @@ from bayestwin.reports.text import number
 from bayestwin.results.charts import Chart, Series, Style
 from bayestwin.results.lectures import Lesson
 from bayestwin.teaching.marks import ALONG_THE_SINE, bands, mark, panel, table, the_sine
-from bayestwin.teaching.sampling import Run
+from bayestwin.teaching.sampling import LectureRun
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites import case_named
 from bayestwin.validation.suites.lectures import WIDTH, bumps, sine
@@ -19,7 +19,7 @@ def cases() -> list[Case]:
     return [case_named(_CASE)]
 
 
-def lesson(run: Run) -> Lesson:
+def lesson(run: LectureRun) -> Lesson:
     (x, y), exact = sine(), run.exact(_CASE)
     maxima = {width: analytic.maximise_evidence(bumps(x, width), y) for width in (WIDTH, _NARROW)}
     best = maxima[WIDTH]

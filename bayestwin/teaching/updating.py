@@ -7,7 +7,7 @@ from bayestwin.reports.text import number
 from bayestwin.results.charts import Chart
 from bayestwin.results.lectures import Lesson
 from bayestwin.teaching.marks import SHADES, density, histogram, mark, panel, table
-from bayestwin.teaching.sampling import Run
+from bayestwin.teaching.sampling import LectureRun
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites import case_named
 from bayestwin.validation.suites.lectures import evenings
@@ -17,7 +17,7 @@ def cases() -> list[Case]:
     return [case_named("updated-dice")]
 
 
-def lesson(run: Run) -> Lesson:
+def lesson(run: LectureRun) -> Lesson:
     exact, draws, counts = run.exact("updated-dice"), run.draws("updated-dice")["pi"], evenings()
     grid, faces, prior = np.linspace(0.01, 0.65, 200), range(6), exact.model
     curves, rows, total = [], [], 0.0

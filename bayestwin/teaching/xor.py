@@ -8,7 +8,7 @@ from bayestwin.reports.text import number, with_error
 from bayestwin.results.charts import Chart
 from bayestwin.results.lectures import Lesson
 from bayestwin.teaching.marks import by_smc, mark, panel, table
-from bayestwin.teaching.sampling import Run
+from bayestwin.teaching.sampling import LectureRun
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites import case_named
 from bayestwin.validation.suites.lectures import XOR_PRIOR_SD, xor_terms
@@ -21,7 +21,7 @@ def cases() -> list[Case]:
     return [case_named("xor")]
 
 
-def lesson(run: Run) -> Lesson:
+def lesson(run: LectureRun) -> Lesson:
     sizes = list(_SIZES.values())
     data = [xor_terms(size) for size in sizes]
     laplace = [

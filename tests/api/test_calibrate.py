@@ -10,7 +10,7 @@ from bayestwin.execution.seeds import derive_seed
 from bayestwin.reference import as_reference
 from bayestwin.validation.calibration.chains import EXACT_CHAINS
 from bayestwin.validation.checks.posterior import PosteriorTest
-from bayestwin.validation.checks.stages import Rule
+from bayestwin.validation.checks.stages import StageRule
 from bayestwin.validation.suites import case_named
 
 
@@ -40,5 +40,5 @@ def test_a_right_chain_that_met_its_slow_tail_too_seldom_is_not_rejected(name, r
     """A t with ESS/6 degrees of freedom rejects these two, of 400 such chains, at 0.1%."""
     source, reference = "exact, heavy-tailed", as_reference(case_named(name).reference)
     rng = np.random.default_rng(derive_seed(0, name, source, replicate, 0))
-    test = PosteriorTest(reference, "", 0.1, Rule.single(1e-3))
+    test = PosteriorTest(reference, "", 0.1, StageRule.single(1e-3))
     assert 1e-3 < test.assess(EXACT_CHAINS[source](reference, 4, 2500, rng)).smallest_p_value < 0.05

@@ -10,7 +10,7 @@ from scipy import special, stats
 import bayestwin as bt
 from bayestwin.density.inspection import inspection_of
 from bayestwin.density.observations import comparison_notes
-from bayestwin.density.stan.source import Source
+from bayestwin.density.stan.source import StanSource
 
 pytestmark = ports.needs_stan
 PROGRAM = Path(__file__).with_name("priors.stan")
@@ -18,7 +18,7 @@ Y = np.array([0.4, -1.2, 2.0])
 
 
 def program(y=Y, **sizes):
-    switches = dict.fromkeys(Source.read(PROGRAM).info["inputs"], 0)
+    switches = dict.fromkeys(StanSource.read(PROGRAM).info["inputs"], 0)
     return bt.StanDensity(PROGRAM, switches | {"N": len(y), "y": y, **sizes})
 
 
@@ -153,7 +153,7 @@ def test_statements_are_classed_from_the_text(tmp_path, model, roles):
         "real part_lpdf(array[] real y, int a, int b, real m) {return normal_lupdf(y | m, 1);} }\n"
         f"data {{ vector[2] y; int n; }} parameters {{ real m; }} model {{ {model}\n}}"
     )
-    assert " ".join(Source.read(path).statements.roles.values()) == roles
+    assert " ".join(StanSource.read(path).statements.roles.values()) == roles
 
 
 @pytest.mark.parametrize(
@@ -165,4 +165,4 @@ def test_statements_are_classed_from_the_text(tmp_path, model, roles):
 )
 def test_the_statement_that_stands_in_the_way_is_named(tmp_path, model, reason):
     (path := tmp_path / "m.stan").write_text(f"parameters {{ real m; }} model {{ {model} }}")
-    assert reason in Source.read(path).why_no_evidence()
+    assert reason in StanSource.read(path).why_no_evidence()

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from bayestwin.derivation.coordinates import Coordinates
-from bayestwin.derivation.warp import Warp
 from bayestwin.integration.marginals import of_values
 from bayestwin.integration.nodes import Weighted
+from bayestwin.maps.warp import Warp
 from bayestwin.sparse.cholesky import Factor, Ordering
 
 

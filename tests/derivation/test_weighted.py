@@ -161,7 +161,7 @@ def test_annealing_keeps_the_mean_of_the_weights(schedule):
     def push(z):
         return np.log(k) + z / k**0.5, -size * np.log(k) / 2, lambda g: g / k**0.5
 
-    target = Target(lambda x: slopes(x)[0], slopes, push)
+    target = Target(lambda x: slopes(x)[0], lambda x: slopes(x)[1], push)
     log_weights = target.draws(rng.normal(size=(20_000, size)), schedule, rng)[1]
     weights = np.exp(log_weights - size * special.gammaln(k))
     assert abs(weights.mean() - 1) < 4 * stats.sem(weights)

@@ -11,13 +11,13 @@ RNG, SIZE = np.random.default_rng(0), 5
 FEATURES = layers.Features.of(np.array([1, 3]), 12)
 FREE = ~np.isin(np.arange(SIZE), FEATURES.pivots)
 MATRIX = RNG.normal(size=(SIZE, SIZE))
-WARP = layers.Warp(*RNG.uniform(0.5, 1.5, (4, SIZE)))
+WARP = layers.Skew(*RNG.uniform(0.5, 1.5, (4, SIZE)))
 LAYERS = {
     "rescale": layers.Rescale(*RNG.uniform(0.5, 2, (2, SIZE))),
     "linear": layers.Linear(MATRIX, np.linalg.inv(MATRIX), np.linalg.slogdet(MATRIX)[1]),
     "warp": WARP,
     "columns": layers.OnColumns(RNG.permutation(SIZE), WARP),
-    "conditional": layers.Conditional(FEATURES, *RNG.normal(0, 0.1, (2, 12, SIZE)) * FREE),
+    "conditional": layers.ConditionalLayer(FEATURES, *RNG.normal(0, 0.1, (2, 12, SIZE)) * FREE),
     "shear": layers.Shear(FEATURES, np.triu(RNG.normal(0, 0.3, (4, SIZE, SIZE)), 1) * FREE),
 }
 LAYERS["all"] = layers.Transport(list(LAYERS.values()))

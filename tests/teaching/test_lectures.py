@@ -19,7 +19,7 @@ from bayestwin.analytic.lectures.comparison import probability_errors
 from bayestwin.engines.base import Engine, Runs
 from bayestwin.execution.session import Session
 from bayestwin.teaching import erratum, least_squares, xor
-from bayestwin.teaching.sampling import Run
+from bayestwin.teaching.sampling import LectureRun
 from bayestwin.validation.plan import CasePlan
 from bayestwin.validation.runner import run
 from bayestwin.validation.settings import Settings
@@ -50,7 +50,7 @@ def stand_in(case):
 def sample_exactly(cases, folder, *_):
     plans = [CasePlan.of(*stand_in(case)) for case in cases.values()]
     settings = Settings(samples=500, tolerance=0.3)
-    return Run(cases, run(plans, settings, Session(out=folder)), folder)
+    return LectureRun(cases, run(plans, settings, Session(out=folder)), folder)
 
 
 def unreliable_evidence(twins, **options):

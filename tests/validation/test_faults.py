@@ -16,7 +16,7 @@ from scipy import special, stats
 
 import bayestwin as bt
 from bayestwin.data.bases import rbf_basis
-from bayestwin.validation.references.distribution import Distribution
+from bayestwin.validation.references.distribution import GivenDistribution
 from bayestwin.validation.twins import twin_case
 
 RNG = np.random.default_rng(11)
@@ -220,7 +220,7 @@ def test_far_tails_keep_their_digits(name):
         "mu": stats.t(2 * shape, Y.sum() / (n + gamma), np.sqrt(rate / shape / (n + gamma))),
     }[name]
     x = np.array([truth.ppf(1e-30), truth.isf(1e-30)])
-    scores = Distribution.of(EXACT.marginals[name]).scores(x, np.random.default_rng(0))
+    scores = GivenDistribution.of(EXACT.marginals[name]).scores(x, np.random.default_rng(0))
     assert scores == pytest.approx([stats.norm.ppf(1e-30), stats.norm.isf(1e-30)], rel=1e-9)
 
 

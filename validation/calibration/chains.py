@@ -8,6 +8,7 @@ from scipy import signal, special
 from bayestwin.reference import Reference
 from bayestwin.validation.references.columns import columns_of
 
+# The bins have equal probability.
 _BINS = 16
 
 Chains = Callable[[Reference, int, int, np.random.Generator], np.ndarray]

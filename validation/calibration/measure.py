@@ -16,6 +16,7 @@ from bayestwin.results.calibration import Detection, FalseAlarms, Rate
 from bayestwin.validation.calibration.chains import EXACT_CHAINS
 from bayestwin.validation.calibration.trials import Fault, Trials
 
+# The first stage, and one that draws more.
 _STAGES = (0, 1)
 # A stage's own level is too small to measure well, so larger ones stand beside it.
 _LEVELS = (0.05, 0.01)

@@ -26,12 +26,12 @@ from bayestwin.validation.checks.stages import (
     MIN_ESS,
     Assessment,
     Batch,
-    Rule,
+    StageRule,
     judge_in_stages,
     judge_once,
 )
 from bayestwin.validation.fit import Fit
-from bayestwin.validation.references.distribution import Distribution
+from bayestwin.validation.references.distribution import GivenDistribution
 from bayestwin.validation.settings import Settings
 
 Fault = tuple[str, float]
@@ -42,7 +42,7 @@ class Trials:
     case: Case
     engine: Engine | None
     settings: Settings
-    rule: Rule
+    rule: StageRule
     supplied: bool = False
     token: str = field(default_factory=lambda: uuid4().hex)
 
@@ -85,7 +85,7 @@ class Trials:
     @property
     def _continuous(self) -> list[int]:
         """A discrete parameter that is shifted leaves its values, which gives the fault away."""
-        marginals = map(Distribution.of, self.reference.marginals.values())
+        marginals = map(GivenDistribution.of, self.reference.marginals.values())
         if not (columns := [at for at, marginal in enumerate(marginals) if not marginal.pmf]):
             raise InputError(f"{self.case.name} has no continuous parameter to plant a fault in")
         return columns
@@ -139,7 +139,7 @@ def plant(
     x = draws[..., column]
     change = np.full_like(x, size * x.std()) if kind == "shift" else size * (x - x.mean())
     marginals = list(reference.marginals.values())
-    low, high = Distribution.of(marginals[column]).support
+    low, high = GivenDistribution.of(marginals[column]).support
     # A draw outside the support, or off the simplex, would give the fault away.
     change[(x + change <= low) | (x + change >= high)] = 0.0
     faulty = draws.copy()

@@ -7,9 +7,10 @@ import numpy as np
 from scipy import special, stats
 
 from bayestwin.reference import Reference
-from bayestwin.validation.checks.statistics import Statistic
+from bayestwin.validation.checks.statistics import CheckStatistic
 from bayestwin.validation.references.columns import columns_of
 
+# So many draws give a correlation to 0.016. The matrix of so many parameters takes under 1 MB.
 _DRAWS, _MOST_PARAMETERS = 4000, 300
 # A covariance of scores that a small error in the marginals does not explain.
 _LARGE = 0.3
@@ -28,7 +29,7 @@ def worst_correlation(
     reference: Reference,
     draws: np.ndarray,
     suspects: Sequence[str],
-    rejected: Sequence[Statistic],
+    rejected: Sequence[CheckStatistic],
     ess: float,
 ) -> Correlation | None:
     """Among the first of `suspects`. None if none stands out."""
@@ -56,7 +57,7 @@ def worst_correlation(
 
 
 def _lost_correlation(
-    parameters: Sequence[str], draws: np.ndarray, rejected: Sequence[Statistic], ess: float
+    parameters: Sequence[str], draws: np.ndarray, rejected: Sequence[CheckStatistic], ess: float
 ) -> Correlation | None:
     """Without the reference's draws: a pair that is uncorrelated, though its scores are not."""
     pairs = [s for s in rejected if {s.parameter, s.other} <= set(parameters)]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from bayestwin.validation.checks.wording import percent
-from bayestwin.validation.references.distribution import Distribution
+from bayestwin.validation.references.distribution import GivenDistribution
 
 # Right draws leave a stretch that is so unlikely to be empty at one stage in 10,000.
 _CHANCE = 1e-4
@@ -47,7 +47,7 @@ def place(name: str, x: np.ndarray, index: int) -> str:
 
 
 def extreme_of(
-    name: str, x: np.ndarray, z: np.ndarray, marginal: Distribution, *, is_numerical: bool
+    name: str, x: np.ndarray, z: np.ndarray, marginal: GivenDistribution, *, is_numerical: bool
 ) -> Extreme:
     """By a union bound over the draws, which holds whatever their autocorrelation."""
     index = int(np.abs(z).argmax())

@@ -27,11 +27,11 @@ from bayestwin.validation.checks.stages import (
     MIN_SUPPLIED_ESS,
     SMC_ALLOWANCE,
     Assessment,
-    Rule,
+    StageRule,
 )
 from bayestwin.validation.checks.statistics import (
+    CheckStatistic,
     Measure,
-    Statistic,
     chain_precision,
     run_precision,
 )
@@ -60,7 +60,7 @@ class DrawsTest(ABC):
     reference: Reference
     engine: str
     tolerance: float
-    rule: Rule
+    rule: StageRule
     particles: bool = False
     diagnostics: Check | None = None
     kind: CheckKind = "posterior"
@@ -139,11 +139,11 @@ class DrawsTest(ABC):
         are_few = draws.shape[1] < 4 or (self.particles and len(draws) < 2)
         return Measurements(warning="too few draws to judge") if are_few else None
 
-    def _bias(self, statistic: Statistic) -> float:
+    def _bias(self, statistic: CheckStatistic) -> float:
         """What adaptive SMC may be off by."""
         return SMC_ALLOWANCE * self._tolerances.get(statistic.kind, self.tolerance / 40)
 
-    def _slowest(self, statistics: Sequence[Statistic]) -> tuple[str, float]:
+    def _slowest(self, statistics: Sequence[CheckStatistic]) -> tuple[str, float]:
         """The parameter with the smallest ESS. Particles are no chain, and have no such limit."""
         moments = (s for s in statistics if s.kind in ("mean", "scale"))
         slowest = min(moments, key=lambda s: s.own_ess or s.ess)
@@ -163,7 +163,9 @@ class DrawsTest(ABC):
         chance = f"below {wording.at_most(max(p_value, 1e-12)):g}"
         text = f"{extreme.where}; the chance that right draws hold one so far out is {chance}"
         side = 1.0 if extreme.is_high else -1.0
-        outlier = Statistic("outlier", name, side, 0.0, np.inf, np.inf, weight=0.0, finding=text)
+        outlier = CheckStatistic(
+            "outlier", name, side, 0.0, np.inf, np.inf, weight=0.0, finding=text
+        )
         is_certain = p_value < _OUTLIER_SHARE * self.rule.level**2
         statistics = [*found.statistics, outlier]
         return replace(found, statistics=statistics, impossible=text if is_certain else None)

@@ -18,8 +18,8 @@ from bayestwin.validation.checks.moments import HEAVY, Exact, Pair, in_own_units
 from bayestwin.validation.checks.stages import MIN_ESS
 from bayestwin.validation.checks.statistics import (
     TAIL,
+    CheckStatistic,
     Measure,
-    Statistic,
     chain_precision,
     cross_products,
     degrees_of_freedom,
@@ -73,7 +73,7 @@ class TwoSampleTest(DrawsTest):
             for columns in (ours, theirs)
         )
         pairs: list[Pair] = []
-        statistics: list[Statistic] = []
+        statistics: list[CheckStatistic] = []
         columns = []
         for name, z in scores.items():
             both = self._both(partial(_of_one, name), z, their_scores[name])
@@ -131,7 +131,7 @@ class TwoSampleTest(DrawsTest):
     def _step(self, name: str, x: np.ndarray) -> np.ndarray | None:
         return None if self._theirs.distributions[name].pmf else rounding.step_of(x)
 
-    def _allowing(self, statistic: Statistic) -> Statistic:
+    def _allowing(self, statistic: CheckStatistic) -> CheckStatistic:
         bias = self._bias(statistic)
         return statistic.allowing(bias * self._theirs.particles, bias=bias * self.particles)
 
@@ -232,12 +232,12 @@ def _moments(name: str, z: np.ndarray, measure: Measure, *, conditional: bool = 
     return location_and_scale([name], z[None], measure, conditional=conditional)[0]
 
 
-def _of_one(name: str, z: np.ndarray, measure: Measure) -> list[Statistic]:
+def _of_one(name: str, z: np.ndarray, measure: Measure) -> list[CheckStatistic]:
     moments = _moments(name, z, measure)
     return [*moments, *tails([name], z[None], measure, [moments])[0]]
 
 
-def _difference(ours: Statistic, theirs: Statistic) -> Statistic:
+def _difference(ours: CheckStatistic, theirs: CheckStatistic) -> CheckStatistic:
     """With Welch's degrees of freedom. Tails, where counts are small, get an exact test."""
     error, se = ours.error - theirs.error, float(np.hypot(ours.se, theirs.se))
     df = se**4 / (ours.se**4 / ours.df + theirs.se**4 / theirs.df)

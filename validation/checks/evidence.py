@@ -10,8 +10,8 @@ import numpy as np
 from bayestwin.marginal_likelihood.pooling import pooled
 from bayestwin.results.records import Check
 from bayestwin.results.verdict import Verdict
-from bayestwin.validation.checks.stages import SMC_ALLOWANCE, Assessment, Rule
-from bayestwin.validation.checks.statistics import Statistic
+from bayestwin.validation.checks.stages import SMC_ALLOWANCE, Assessment, StageRule
+from bayestwin.validation.checks.statistics import CheckStatistic
 from bayestwin.validation.checks.wording import at_most, round_up
 
 
@@ -25,7 +25,7 @@ class EvidenceTest:
     reference: float
     engine: str
     tolerance: float
-    rule: Rule
+    rule: StageRule
     reference_error: float = 0.0
     reference_se: float = 0.0
     reference_df: float = np.inf
@@ -43,7 +43,9 @@ class EvidenceTest:
     ) -> Assessment:
         error = estimate - self.reference
         joint_se = max(float(np.hypot(se, self.reference_se)), 1e-12 * (1 + abs(estimate)))
-        statistic = Statistic("evidence", "log evidence", error, joint_se, df, error / joint_se)
+        statistic = CheckStatistic(
+            "evidence", "log evidence", error, joint_se, df, error / joint_se
+        )
         margin = replace(statistic, se=se).margin(0.025)
         record = Check(
             kind="evidence",

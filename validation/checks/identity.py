@@ -15,8 +15,9 @@ from bayestwin.reference import Reference
 from bayestwin.results.records import Blame, Check
 from bayestwin.results.verdict import Verdict
 from bayestwin.validation.model_density import MappedDensity
-from bayestwin.validation.references.distribution import Distribution
+from bayestwin.validation.references.distribution import GivenDistribution
 
+# A fault in a tenth of the posterior shows at so many points 99 times in 100.
 _POINTS = 48
 # Half of the points are thrown this many times as far from the centre, into the tails.
 _STRETCHES = (1.0, 1.0, 1.0, 2.0, 4.0, 8.0)
@@ -56,7 +57,7 @@ def _targets(reference: Reference, parameters: Sequence[str], seed: int) -> np.n
     if reference.sample:
         draws = reference.sample(_POINTS, chains=1, seed=seed)
         return to_matrix(draws["posterior"].to_dataset(), parameters)[0]
-    quantiles = [ppf for m in reference.marginals.values() if (ppf := Distribution.of(m).ppf)]
+    quantiles = [ppf for m in reference.marginals.values() if (ppf := GivenDistribution.of(m).ppf)]
     if len(quantiles) < len(parameters):
         raise InputError("a reference with logpdf needs sample, or marginals with ppf")
     levels = special.ndtr(np.random.default_rng(seed).normal(size=(len(parameters), _POINTS)))
@@ -122,7 +123,7 @@ def _gaps(
         np.isfinite(at_points[0]) | np.isfinite(at_points[1])
     )
     for column, marginal in zip(theta.T, reference.marginals.values(), strict=True):
-        for edge in Distribution.of(marginal).support:
+        for edge in GivenDistribution.of(marginal).support:
             inside &= ~np.isclose(column, edge, rtol=1e-9, atol=1e-150)
     return _Gaps(at_points.sum(axis=0)[inside], allowed[inside], theta[inside])
 

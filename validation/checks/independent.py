@@ -12,7 +12,7 @@ import numpy as np
 
 from bayestwin.results.records import Check
 from bayestwin.validation.checks.stages import MIN_ESS
-from bayestwin.validation.checks.statistics import Precision, degrees_of_freedom
+from bayestwin.validation.checks.statistics import SeriesPrecision, degrees_of_freedom
 
 # Draws that agree in so many parameters are taken to be copies.
 _COMPARED = 32
@@ -34,17 +34,19 @@ class IndependentDraws:
         """Kish's n² / Σc² for c copies of each draw, which is n without copies."""
         return float(self.clusters.size**2 / np.square(np.bincount(self.clusters)).sum())
 
-    def precision(self, series: np.ndarray) -> Precision:
+    def precision(self, series: np.ndarray) -> SeriesPrecision:
         """Where the most repeated draws lie far out, a mean is less precise than Kish's size."""
         size, batch = self.clusters.size, series.shape[:-2]
         if self.effective_size == size:
-            return Precision(np.full(batch, float(size)), np.full(batch, max(size - 1.0, 1.0)))
+            return SeriesPrecision(
+                np.full(batch, float(size)), np.full(batch, max(size - 1.0, 1.0))
+            )
         centred = series.reshape(-1, size) - series.mean(axis=(-2, -1)).reshape(-1, 1)
         clustered = [np.square(np.bincount(self.clusters, each)).sum() for each in centred]
         with np.errstate(all="ignore"):
             own = size * np.square(centred).sum(axis=1) / clustered
         ess = np.fmin(own, self.effective_size).reshape(batch)
-        return Precision(ess, degrees_of_freedom(ess))
+        return SeriesPrecision(ess, degrees_of_freedom(ess))
 
     def diagnostics(self, engine: str, seconds: float | None) -> Check:
         total, ess = self.clusters.size, self.effective_size

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from bayestwin.results.records import ParameterResult
 from bayestwin.validation.checks.coverage import Extreme, Gap
-from bayestwin.validation.checks.statistics import Statistic
+from bayestwin.validation.checks.statistics import CheckStatistic
 
 
 @dataclass(frozen=True)
@@ -19,15 +19,15 @@ class Column:
     """
 
     result: ParameterResult
-    scores: tuple[Statistic, Statistic]
-    own: tuple[Statistic, ...] = ()
+    scores: tuple[CheckStatistic, CheckStatistic]
+    own: tuple[CheckStatistic, ...] = ()
     extreme: Extreme | None = None
     rounded: str | None = None
     far_mass: str | None = None
     gap: Gap | None = None
 
     @property
-    def stated(self) -> tuple[Statistic, ...]:
+    def stated(self) -> tuple[CheckStatistic, ...]:
         """The errors that a verdict speaks of: in scores only where there is none in own units."""
         kinds = {each.kind for each in self.own}
         return (*self.own, *(each for each in self.scores if each.kind not in kinds))
@@ -37,7 +37,7 @@ class Column:
 class Measurements:
     """`warning` and `remedy` are the reference's own, where it is unreliable or imprecise."""
 
-    statistics: Sequence[Statistic] = ()
+    statistics: Sequence[CheckStatistic] = ()
     columns: Sequence[Column] = ()
     warning: str | None = None
     remedy: str | None = None

@@ -12,8 +12,8 @@ from scipy import special
 from bayestwin.results.records import ParameterResult
 from bayestwin.validation.checks.mixing import quantiles_of
 from bayestwin.validation.checks.rounding import tie_breaker
-from bayestwin.validation.checks.statistics import Measure, Statistic
-from bayestwin.validation.references.distribution import Distribution
+from bayestwin.validation.checks.statistics import CheckStatistic, Measure
+from bayestwin.validation.references.distribution import GivenDistribution
 
 # Up to the first kurtosis, that of a t with 6 degrees of freedom, an sd takes at most 2.5 times
 # the draws that a normal's takes. Beyond the second, its standard error cannot be estimated.
@@ -29,7 +29,7 @@ _STEP = 0.05
 # The quantiles of draws with fewer values than this jump, and so have no standard error.
 _FEW_VALUES = 100
 
-type Pair = tuple[Statistic, Statistic]
+type Pair = tuple[CheckStatistic, CheckStatistic]
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Exact:
 
     mean: float
     sd: float
-    marginal: Distribution | None = None
+    marginal: GivenDistribution | None = None
     error: float = 0.0
     cdf_error: float = 0.0
     size: float | None = None
@@ -56,14 +56,14 @@ def kurtosis_of(x: np.ndarray) -> float:
 
 def in_own_units(
     x: np.ndarray, exact: Exact, scores: Pair, kurtosis: float, measure: Measure
-) -> tuple[ParameterResult, tuple[Statistic, ...]]:
+) -> tuple[ParameterResult, tuple[CheckStatistic, ...]]:
     """The record of the draws (chain, draw), and the errors that a pass must bound.
 
     These are the mean's and the sd's. Under heavy tails the width of the central interval stands
     in for the sd, and where there are no moments the median stands in for the mean.
     """
     moments = _moments(x, exact, scores)
-    own: tuple[Statistic, ...] = moments
+    own: tuple[CheckStatistic, ...] = moments
     central = None
     if not moments or kurtosis > _LIGHT:
         central = _central(x, exact, scores[0].parameter, measure)
@@ -96,7 +96,7 @@ def in_own_units(
     ), own
 
 
-def of_scores(mean: Statistic, scale: Statistic) -> ParameterResult:
+def of_scores(mean: CheckStatistic, scale: CheckStatistic) -> ParameterResult:
     return ParameterResult(
         name=mean.parameter,
         mean_error=float(mean.error),
@@ -111,7 +111,7 @@ def _finite(value: float) -> float | None:
     return float(value) if np.isfinite(value) else None
 
 
-def _moments(x: np.ndarray, exact: Exact, scores: Pair) -> tuple[Statistic, ...]:
+def _moments(x: np.ndarray, exact: Exact, scores: Pair) -> tuple[CheckStatistic, ...]:
     """The errors of the mean and the sd, or none where either side has no moments."""
     mean = float(x.mean())
     squares = np.square((x - mean) / exact.sd)
@@ -133,7 +133,7 @@ def _moments(x: np.ndarray, exact: Exact, scores: Pair) -> tuple[Statistic, ...]
     )
 
 
-def _sd_counts(*moments: Statistic, kurtosis: float) -> bool:
+def _sd_counts(*moments: CheckStatistic, kurtosis: float) -> bool:
     """Even under heavy tails, an sd that is plainly wrong stands in the way of a pass."""
     is_evident = any(abs(s.error) > _EVIDENT * s.se for s in moments)
     # By chance heavy tails give too small an sd, but hardly one that is too large by many errors.
@@ -166,7 +166,7 @@ def _central(x: np.ndarray, exact: Exact, name: str, measure: Measure) -> Pair |
     errors = 2 * (own[1] - median) / (high - low), ratio - 1
     allowed = exact.cdf_error * np.array([2 * slopes[1], slopes[0] + slopes[2]])
     location, scale = (
-        Statistic(
+        CheckStatistic(
             ("mean", "scale")[at],
             name,
             float(errors[at]),

@@ -7,8 +7,9 @@ from scipy import special
 
 from bayestwin.results.records import DensityPlot, EcdfPlot, Floats, ParameterResult
 from bayestwin.validation.checks.rounding import tie_breaker
-from bayestwin.validation.references.distribution import Distribution
+from bayestwin.validation.references.distribution import GivenDistribution
 
+# Of the band about a plot of ranks.
 _COVERAGE = 0.95
 # Intervals of this coverage at each probability hold together 95% of the time. It is from 20,000
 # simulations by ArviZ's `simulate_confidence_bands`, and barely depends on the number of draws.
@@ -16,7 +17,9 @@ _POINTWISE = 0.9964
 _PROBABILITIES = np.linspace(0, 1, 41)[1:-1]
 
 
-def with_plots(result: ParameterResult, marginal: Distribution, x: np.ndarray) -> ParameterResult:
+def with_plots(
+    result: ParameterResult, marginal: GivenDistribution, x: np.ndarray
+) -> ParameterResult:
     with np.errstate(all="ignore"):
         uniform = special.ndtr(marginal.scores(x, tie_breaker()))
         density = None if marginal.pmf else density_plot(marginal, x)
@@ -24,7 +27,7 @@ def with_plots(result: ParameterResult, marginal: Distribution, x: np.ndarray) -
 
 
 def density_plot(
-    marginal: Distribution, x: np.ndarray | None, reach: int = 0
+    marginal: GivenDistribution, x: np.ndarray | None, reach: int = 0
 ) -> DensityPlot | None:
     """With the draws x, if there are any. `reach` more cells on either side smooth the density."""
     ends = [] if x is None else list(np.quantile(x, [0.002, 0.998]))
@@ -59,7 +62,7 @@ def density_plot(
     )
 
 
-def _holds_whole_numbers(marginal: Distribution) -> bool:
+def _holds_whole_numbers(marginal: GivenDistribution) -> bool:
     values = marginal.quantiles(_PROBABILITIES, np.empty(0))
     return bool((values == values.round()).all())
 

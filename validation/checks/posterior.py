@@ -24,11 +24,16 @@ from bayestwin.validation.checks.measurements import Column, Measurements
 from bayestwin.validation.checks.mixing import in_blocks
 from bayestwin.validation.checks.moments import Exact, Pair, in_own_units, kurtosis_of, of_scores
 from bayestwin.validation.checks.stages import Assessment
-from bayestwin.validation.checks.statistics import Statistic, dependence, location_and_scale, tails
+from bayestwin.validation.checks.statistics import (
+    CheckStatistic,
+    dependence,
+    location_and_scale,
+    tails,
+)
 from bayestwin.validation.references.distribution import (
     INTEGRATION_ERROR,
     LARGEST_SCORE,
-    Distribution,
+    GivenDistribution,
 )
 
 # Joint scores are computed on this many numbers at a time, and beyond it held in single precision.
@@ -75,13 +80,13 @@ class ConditionalTest(DrawsTest):
 
     def _jointly(
         self, names: list[str], z: np.ndarray, marginal: Mapping[str, np.ndarray]
-    ) -> list[Statistic]:
+    ) -> list[CheckStatistic]:
         """Scores whose first draws equal those in `marginal` have been tested already."""
         is_new = [
             name not in marginal or np.abs(x[:, :8] - marginal[name]).max() > _SAME_SCORE
             for name, x in zip(names, z, strict=True)
         ]
-        found: list[Statistic] = []
+        found: list[CheckStatistic] = []
         for at, block in in_blocks(np.moveaxis(z, 0, -1)):
             if new := list(compress(names[at], is_new[at])):
                 pairs = location_and_scale(
@@ -91,7 +96,7 @@ class ConditionalTest(DrawsTest):
         found += dependence(names, z, self._precision)
         return [self._allowing(s, self.reference.scores_effective_size) for s in found]
 
-    def _allowing(self, statistic: Statistic, size: float | None = None) -> Statistic:
+    def _allowing(self, statistic: CheckStatistic, size: float | None = None) -> CheckStatistic:
         """Carry the reference's own error, and SMC's small bias, into a statistic."""
         if size := size or self.reference.effective_size:
             statistic = statistic.against_table(size)
@@ -103,7 +108,7 @@ class ConditionalTest(DrawsTest):
         self,
         scores: Scores,
         variables: Variables,
-        statistics: Sequence[Statistic],
+        statistics: Sequence[CheckStatistic],
         rng: np.random.Generator,
     ) -> str | None:
         """Rounding that is fine for each marginal may be coarse across a thin ridge."""
@@ -133,14 +138,14 @@ class PosteriorTest(ConditionalTest):
         self, draws: np.ndarray, rng: np.random.Generator, variables: Variables | None
     ) -> Measurements:
         reference, parameters = self.reference, self.reference.parameters
-        statistics: list[Statistic] = []
+        statistics: list[CheckStatistic] = []
         columns, first_scores = [], {}
         too_few, farthest = self._too_few(draws), self._farthest_score
         # In blocks, as the scores of thousands of parameters would fill the memory.
         for at, block in in_blocks(draws):
             names, z, read = list(parameters[at]), np.empty_like(block), []
             for row, (name, x) in enumerate(zip(names, block, strict=True)):
-                marginal = Distribution.of(reference.marginals[name])
+                marginal = GivenDistribution.of(reference.marginals[name])
                 step = None if marginal.pmf else rounding.step_of(x)
                 if outside := _outside_support(name, x, marginal, step):
                     return Measurements(impossible=outside)
@@ -187,7 +192,7 @@ class PosteriorTest(ConditionalTest):
         x: np.ndarray,
         z: np.ndarray,
         scores: Pair,
-        marginal: Distribution,
+        marginal: GivenDistribution,
         step: np.ndarray | None,
     ) -> Column:
         name = scores[0].parameter
@@ -214,7 +219,7 @@ class PosteriorTest(ConditionalTest):
         )
 
     def _rounded(
-        self, name: str, x: np.ndarray, marginal: Distribution, step: np.ndarray
+        self, name: str, x: np.ndarray, marginal: GivenDistribution, step: np.ndarray
     ) -> str | None:
         # A chain that never left a round starting value is stuck, and not rounded.
         if not np.ptp(x) and step.max() > 1e-2 * abs(x.flat[0]):
@@ -230,7 +235,7 @@ class PosteriorTest(ConditionalTest):
         )
 
     def _plotted(self, result: ParameterResult, draws: np.ndarray, at: int) -> ParameterResult:
-        marginal = Distribution.of(self.reference.marginals[result.name])
+        marginal = GivenDistribution.of(self.reference.marginals[result.name])
         return plot_data.with_plots(result, marginal, draws[..., at])
 
 
@@ -250,7 +255,7 @@ def _joint_scores(
 
 
 def _outside_support(
-    name: str, x: np.ndarray, marginal: Distribution, step: np.ndarray | None
+    name: str, x: np.ndarray, marginal: GivenDistribution, step: np.ndarray | None
 ) -> str | None:
     low, high = marginal.support
     # Rounding may carry a draw over an end such as π, but never over zero.

@@ -14,7 +14,7 @@ from typing import Any
 
 from bayestwin.results.records import Check, Stage
 from bayestwin.results.verdict import Verdict
-from bayestwin.validation.checks.statistics import Statistic
+from bayestwin.validation.checks.statistics import CheckStatistic
 
 # The last stage only confirms a rejection.
 MAX_STAGES = 4
@@ -30,23 +30,23 @@ SMC_ALLOWANCE = 0.1
 
 
 @dataclass(frozen=True)
-class Rule:
+class StageRule:
     """One stage's error rates: `level` of a rejection, and `miss` of a wrong pass."""
 
     level: float
     miss: float
 
     @classmethod
-    def sequential(cls, false_alarm: float) -> Rule:
+    def sequential(cls, false_alarm: float) -> StageRule:
         """A false alarm takes two rejections in a row, starting at any stage but the last."""
         return cls(sqrt(false_alarm / (MAX_STAGES - 1)), WRONG_PASS / MAX_STAGES)
 
     @classmethod
-    def single(cls, false_alarm: float) -> Rule:
+    def single(cls, false_alarm: float) -> StageRule:
         return cls(false_alarm, WRONG_PASS / 2)
 
     @classmethod
-    def against_estimate(cls, false_alarm: float) -> Rule:
+    def against_estimate(cls, false_alarm: float) -> StageRule:
         """Fresh seeds do not renew a reference's own Monte Carlo error, so they confirm less."""
         return cls(false_alarm / (MAX_STAGES - 1), WRONG_PASS / MAX_STAGES)
 
@@ -64,8 +64,8 @@ class Assessment:
     `describe` makes the record from the assessment and its verdict.
     """
 
-    statistics: Sequence[Statistic]
-    rule: Rule
+    statistics: Sequence[CheckStatistic]
+    rule: StageRule
     tolerances: Mapping[str, float]
     describe: Callable[[Assessment, Verdict], Check]
     warning: str | None = None
@@ -85,7 +85,7 @@ class Assessment:
         return min(1.0, self._count * min(statistic.p_value for statistic in self.statistics))
 
     @cached_property
-    def rejected(self) -> list[Statistic]:
+    def rejected(self) -> list[CheckStatistic]:
         if self.warning or not self.statistics:
             return []
         threshold = self.rule.level / self._count

@@ -16,6 +16,7 @@ from scipy import special
 
 from bayestwin.validation.checks.mixing import ess_of_mean
 
+# The share of the draws that is expected beyond each tested quantile.
 TAIL = 0.01
 # Of thousands of cross-products, only this many of the most suspect get an ESS.
 _CROSS_PRODUCTS_EXAMINED = 24
@@ -27,7 +28,7 @@ Kind = Literal["mean", "scale", "lower tail", "upper tail", "dependence", "outli
 
 
 @dataclass(frozen=True)
-class Statistic:
+class CheckStatistic:
     """An estimated error that should be zero, with `deviate` on Student's t at `df` if it is.
 
     `weight` counts the statistics that this one stands for. A `conditional` one concerns the
@@ -68,10 +69,10 @@ class Statistic:
         """The largest error that is not ruled out."""
         return abs(self.error) + self.margin(miss)
 
-    def widened(self, factor: float) -> Statistic:
+    def widened(self, factor: float) -> CheckStatistic:
         return replace(self, se=self.se * factor, deviate=self.deviate / factor)
 
-    def against_table(self, size: float) -> Statistic:
+    def against_table(self, size: float) -> CheckStatistic:
         """With the error of a reference that is worth `size` independent draws."""
         factor = float(np.sqrt(1 + self.ess / size))
         found = replace(self.widened(factor), ess=self.ess / factor**2, own_ess=self.ess)
@@ -80,7 +81,7 @@ class Statistic:
         counts = (self.error + TAIL) * self.ess, TAIL * size
         return replace(found, deviate=tail_deviate(counts, (self.ess, size)))
 
-    def allowing(self, reference_error: float, *, bias: float = 0.0) -> Statistic:
+    def allowing(self, reference_error: float, *, bias: float = 0.0) -> CheckStatistic:
         """Neither error counts towards a rejection; the reference's counts against a pass."""
         if not reference_error + bias:
             return self
@@ -91,7 +92,7 @@ class Statistic:
 
 
 @dataclass(frozen=True)
-class Precision:
+class SeriesPrecision:
     """The mean of each series is as precise as one over `ess` independent draws."""
 
     ess: np.ndarray
@@ -99,14 +100,14 @@ class Precision:
 
 
 # It takes any number of series, as an array (..., chain, draw).
-Measure = Callable[[np.ndarray], Precision]
+Measure = Callable[[np.ndarray], SeriesPrecision]
 
 
-def chain_precision(series: np.ndarray) -> Precision:
+def chain_precision(series: np.ndarray) -> SeriesPrecision:
     """The ESS is capped at the number of draws: above it, the estimate is too noisy."""
     ess = ess_of_mean(series)
     ess = np.where(np.isnan(ess), 1.0, np.minimum(ess, series.shape[-2] * series.shape[-1]))
-    return Precision(ess, degrees_of_freedom(ess))
+    return SeriesPrecision(ess, degrees_of_freedom(ess))
 
 
 def degrees_of_freedom(ess: Any) -> Any:
@@ -118,18 +119,18 @@ def degrees_of_freedom(ess: Any) -> Any:
     return np.maximum(np.minimum(ess / 6, 2 * np.cbrt(ess)), 1.0)
 
 
-def run_precision(series: np.ndarray) -> Precision:
+def run_precision(series: np.ndarray) -> SeriesPrecision:
     """From the spread between independent runs, as particles are no Markov chain."""
     runs, particles = series.shape[-2:]
     between = series.mean(axis=-1).var(axis=-1, ddof=1) / runs
     with np.errstate(all="ignore"):
         ess = np.fmin(series.var(axis=(-2, -1)) / between, runs * particles)
-    return Precision(ess, np.full(ess.shape, runs - 1.0))
+    return SeriesPrecision(ess, np.full(ess.shape, runs - 1.0))
 
 
 def location_and_scale(
     names: Sequence[str], z: np.ndarray, measure: Measure, *, conditional: bool = False
-) -> list[tuple[Statistic, Statistic]]:
+) -> list[tuple[CheckStatistic, CheckStatistic]]:
     mean = z.mean(axis=(1, 2))
     squares = np.square(z - mean[:, None, None])
     variance = squares.mean(axis=(1, 2))
@@ -151,12 +152,12 @@ def tails(
     names: Sequence[str],
     z: np.ndarray,
     measure: Measure,
-    bulk: Sequence[tuple[Statistic, Statistic]],
-) -> list[tuple[Statistic, Statistic]]:
+    bulk: Sequence[tuple[CheckStatistic, CheckStatistic]],
+) -> list[tuple[CheckStatistic, CheckStatistic]]:
     """The share of draws beyond each 1% quantile, by a binomial test on their ESS."""
     bulk_ess, bulk_df = np.array([[(s.ess, s.df) for s in pair] for pair in bulk]).min(axis=1).T
 
-    def of_tail(kind: Kind, beyond: np.ndarray) -> list[Statistic]:
+    def of_tail(kind: Kind, beyond: np.ndarray) -> list[CheckStatistic]:
         own = measure(beyond)
         # Few visits to a tail say little of how long they last, so the bulk bounds the ESS too.
         ess, df = np.minimum(own.ess, bulk_ess), np.minimum(own.df, bulk_df)
@@ -174,11 +175,11 @@ def tails(
 
 def _each(
     kind: Kind, names: Sequence[str], figures: Sequence[np.ndarray], conditional: bool = False
-) -> list[Statistic]:
+) -> list[CheckStatistic]:
     """`figures` are the error, se, df, deviate and ESS of each name."""
     rows = zip(names, *(each.tolist() for each in figures), strict=True)
     return [
-        Statistic(kind, name, error, se, df, deviate, ess, conditional)
+        CheckStatistic(kind, name, error, se, df, deviate, ess, conditional)
         for name, error, se, df, deviate, ess in rows
     ]
 
@@ -191,7 +192,7 @@ def tail_deviate(counts: tuple[float, float], sizes: tuple[float, float]) -> flo
     return float(-np.sign(a / sizes[0] - b / sizes[1]) * special.ndtri(np.clip(p, 1e-300, 0.5)))
 
 
-def dependence(names: Sequence[str], z: np.ndarray, measure: Measure) -> Iterator[Statistic]:
+def dependence(names: Sequence[str], z: np.ndarray, measure: Measure) -> Iterator[CheckStatistic]:
     """Cross-products of scores (parameter, chain, draw) that must be independent.
 
     They are centred in place, as they may be large.
@@ -236,13 +237,13 @@ def _block_products(z: np.ndarray) -> Iterator[np.ndarray]:
 
 def cross_products(
     names: Sequence[str], centred: np.ndarray, pairs: Sequence[tuple[int, int]], measure: Measure
-) -> Iterator[Statistic]:
+) -> Iterator[CheckStatistic]:
     for i, j in pairs:
         products = centred[i].astype(float) * centred[j]
         precision = measure(products)
         error = float(products.mean())
         error_se = float(np.sqrt(max(float(products.var()), 1.0) / precision.ess))
-        yield Statistic(
+        yield CheckStatistic(
             "dependence",
             names[i],
             error,

@@ -17,7 +17,7 @@ from bayestwin.validation.checks import coverage, wording
 from bayestwin.validation.checks.diagnostics import diverges_often
 from bayestwin.validation.checks.measurements import Column
 from bayestwin.validation.checks.stages import MIN_ESS, Assessment
-from bayestwin.validation.checks.statistics import Statistic
+from bayestwin.validation.checks.statistics import CheckStatistic
 
 # The shares of the level that go to an empty stretch, and to an error beyond the tolerance.
 _GAP_SHARE, _LARGEST_SHARE = 0.02, 0.2
@@ -113,13 +113,13 @@ def _chance_of_the_largest(
     return sum(_p_value(replace(s, error=largest * tolerances[s.kind])) for s in scores)
 
 
-def _is_off(error: Statistic, tolerance: float) -> bool:
+def _is_off(error: CheckStatistic, tolerance: float) -> bool:
     share = 1 - error.ess / (error.own_ess or error.ess)
     doubt = error.reference_error + _REFERENCE_ERRORS * error.se * np.sqrt(max(share, 0.0))
     return bool(abs(error.error) - doubt > tolerance)
 
 
-def _p_value(error: Statistic) -> float:
+def _p_value(error: CheckStatistic) -> float:
     return replace(error, deviate=error.error / max(error.se, 1e-300)).p_value
 
 

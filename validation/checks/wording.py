@@ -7,8 +7,9 @@ from math import ceil
 from bayestwin.results.records import Check, ParameterResult
 from bayestwin.validation.checks.correlation import Correlation
 from bayestwin.validation.checks.stages import Assessment
-from bayestwin.validation.checks.statistics import TAIL, Statistic
+from bayestwin.validation.checks.statistics import TAIL, CheckStatistic
 
+# A message lists so many names, to stay on a line or two.
 _NAMED = 3
 # How errors rank. An approximation that loses a correlation narrows the sds as a consequence.
 _WEIGHTS = {"mean": 1, "scale": 2, "dependence": 4}
@@ -34,7 +35,7 @@ def moment(name: str, kind: str, error: float, se: float) -> str:
     return f"{name}: sd {percent(abs(error))} too {size} (±{percent(float(f'{se:.1g}'))})"
 
 
-def own_error(error: Statistic) -> str:
+def own_error(error: CheckStatistic) -> str:
     """Of an error in the parameter's own units, or in scores given the other parameters."""
     name = error.parameter + " given other parameters" * error.conditional
     text = moment(name, error.kind, error.error, error.se)
@@ -46,7 +47,7 @@ def own_error(error: Statistic) -> str:
 def about_draws(
     check: Check,
     found: Assessment,
-    widest: tuple[Statistic, Statistic],
+    widest: tuple[CheckStatistic, CheckStatistic],
     correlation: Correlation | None,
     shape: tuple[int, ...],
     particles: bool,
@@ -105,7 +106,7 @@ def _other_scales(check: Check) -> str:
     return f" ({'; '.join(remarks)})" if remarks else ""
 
 
-def _subject(statistic: Statistic) -> str:
+def _subject(statistic: CheckStatistic) -> str:
     if statistic.kind == "dependence":
         return f"the dependence of {statistic.parameter} and {statistic.other}"
     given = " given other parameters" * statistic.conditional
@@ -153,7 +154,7 @@ def _wrong_correlation(correlation: Correlation) -> tuple[float, str]:
     )
 
 
-def _in_scores(statistic: Statistic) -> str:
+def _in_scores(statistic: CheckStatistic) -> str:
     name, error, se = statistic.parameter, statistic.error, statistic.se
     if statistic.kind == "outlier":
         return statistic.finding

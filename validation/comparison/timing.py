@@ -10,6 +10,7 @@ import xarray as xr
 
 from bayestwin.engines.base import Engine, EngineSettings
 
+# A short first run does the compiling, which is timed apart.
 _TRIAL_DRAWS = 100
 
 

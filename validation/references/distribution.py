@@ -24,7 +24,7 @@ _SMALLEST, _OUTERMOST = 1e-13, 1e-10
 
 
 @dataclass(frozen=True)
-class Distribution:
+class GivenDistribution:
     """A moment that does not exist, or is not given, is nan. A discrete one has a `pmf`."""
 
     cdf: _Function
@@ -36,7 +36,7 @@ class Distribution:
     sd: float
 
     @classmethod
-    def of(cls, marginal: Any) -> Distribution:
+    def of(cls, marginal: Any) -> GivenDistribution:
         sf, pmf, ppf, support, *moments = (
             getattr(marginal, name, None) for name in ("sf", "pmf", "ppf", "support", "mean", "std")
         )

@@ -11,7 +11,7 @@ import numpy as np
 
 from bayestwin.integration.tables import Tabulated
 from bayestwin.validation.checks.diagnostics import check_diagnostics
-from bayestwin.validation.references.distribution import Distribution
+from bayestwin.validation.references.distribution import GivenDistribution
 from bayestwin.validation.settings import Settings
 
 # A parameter with no more values than this among the draws is taken to be discrete.
@@ -59,9 +59,9 @@ class Draws:
         return problem and f"the reference, {self.name}, is unreliable: {problem}"
 
     @cached_property
-    def distributions(self) -> dict[str, Distribution]:
+    def distributions(self) -> dict[str, GivenDistribution]:
         columns = self.matrix.reshape(-1, len(self.parameters)).T
-        found = (Distribution.of(_distribution(x)) for x in columns)
+        found = (GivenDistribution.of(_distribution(x)) for x in columns)
         return dict(zip(self.parameters, found, strict=True))
 
 

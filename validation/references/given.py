@@ -17,6 +17,7 @@ from bayestwin.reference import Reference, as_reference
 from bayestwin.validation.case import Case
 from bayestwin.validation.references.estimates import Summary
 
+# A message lists so many names, to stay on a line or two.
 _NAMED = 6
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from bayestwin.density.interface import Density
 from bayestwin.errors import InputError
 
+# A block takes 32 MB.
 _BLOCK_NUMBERS = 2**22
 
 

@@ -43,7 +43,7 @@ class Gaps:
         return np.abs(self.gap - gap) > np.nan_to_num(self.tolerance + tolerance, posinf=1e300)
 
 
-class Comparison:
+class DensityPair:
     """Both densities as functions of the source's points, with the change of variables.
 
     The `anchor` is a point of the source's `bulk` at which both are positive, if there is one.

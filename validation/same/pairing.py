@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from bayestwin.density.interface import Density, Parameter, Values
-from bayestwin.density.matching import Variable, select
+from bayestwin.density.matching import FitVariable, select
 from bayestwin.errors import InputError, unknown_name
 from bayestwin.validation.model_density import variables_in
 
@@ -62,10 +62,10 @@ class Pairing:
         """The source's name, or expression, for a parameter of the target."""
         return self._mapping.get(name, name)
 
-    def variables(self, U: np.ndarray) -> dict[str, Variable]:
+    def variables(self, U: np.ndarray) -> dict[str, FitVariable]:
         return variables_in(self.source, self.source.constrain(U))
 
-    def selected(self, variables: Mapping[str, Variable], parameter: Parameter) -> np.ndarray:
+    def selected(self, variables: Mapping[str, FitVariable], parameter: Parameter) -> np.ndarray:
         own = {k: text for k, text in self._mapping.items() if _stem(k) == parameter.name}
         rows = select(variables, parameter.elements, own, np)
         return np.asarray(rows, float).reshape(-1, *parameter.shape)

@@ -14,6 +14,7 @@ from bayestwin.marginal_likelihood.tempering import run_smc
 from bayestwin.validation.same.gaps import comes_back
 from bayestwin.validation.same.pairing import columns_by_name
 
+# A short, shallow run of NUTS: its points need only lie in the bulk.
 _CHAINS, _TUNE, _DRAWS, _DEPTH = 2, 150, 300, 8
 # Distances from the bulk, in its own scale, and then values of the coordinates themselves.
 _STRETCHES = (3, 8, 24, 100)
@@ -21,7 +22,7 @@ _MAGNITUDES = (0.5, 2, 6, 15, 100, 1e4, 1e6)
 _SCATTERED, _CHECKED = 8, 50
 
 
-class NoPosterior(Exception):
+class NoPosteriorPoints(Exception):
     """A model could not be sampled, as happens when a slip leaves its posterior improper."""
 
 
@@ -30,9 +31,9 @@ def posterior_points(density: Density, rng: np.random.Generator) -> np.ndarray:
     try:
         U = _sampled(density, rng)
     except (ArithmeticError, RuntimeError, InputError) as error:
-        raise NoPosterior(describe_error(error)) from error
+        raise NoPosteriorPoints(describe_error(error)) from error
     if not comes_back(density, U[:: len(U) // _CHECKED]).mean() > 0.5:
-        raise NoPosterior("its draws run off to infinity or onto a bound")
+        raise NoPosteriorPoints("its draws run off to infinity or onto a bound")
     return U
 
 

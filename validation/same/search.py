@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayestwin.density.interface import Density
-from bayestwin.validation.same.gaps import Comparison, Gaps, comes_back
+from bayestwin.validation.same.gaps import DensityPair, Gaps, comes_back
 from bayestwin.validation.same.pairing import columns_by_name
 
 # A term below e^-708 underflows without any noise before it. No single term is that small within
@@ -39,8 +39,8 @@ class Bound:
     matters: bool
 
 
-class Search:
-    def __init__(self, comparison: Comparison) -> None:
+class GapSearch:
+    def __init__(self, comparison: DensityPair) -> None:
         self._at, self._pairing = comparison, comparison.pairing
         self._anchor, self._columns = comparison.anchor, columns_by_name(self._pairing.source)
         here = comparison(self._anchor[None])

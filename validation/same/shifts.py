@@ -10,6 +10,7 @@ from bayestwin.results.sameness import Shift
 from bayestwin.validation.same.pairing import Pairing
 from bayestwin.validation.same.points import posterior_points
 
+# So many batch means give an error to within 16%. The largest shifts are reported.
 _BATCHES, _REPORTED = 20, 10
 # Reweighting the same draws resolves far smaller shifts than a second run, while it keeps this
 # share of their effective sample size.

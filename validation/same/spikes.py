@@ -15,9 +15,9 @@ import numpy as np
 
 from bayestwin.density.inspection import inspection_of
 from bayestwin.density.interface import Density
-from bayestwin.validation.same.gaps import Comparison
+from bayestwin.validation.same.gaps import DensityPair
 from bayestwin.validation.same.pairing import Pairing, columns_by_name
-from bayestwin.validation.same.search import Search
+from bayestwin.validation.same.search import GapSearch
 
 # Among this many prior draws, a spike with 0.5% of the prior holds the densest five in a row.
 _PRIOR_DRAWS, _CLUMP = 2000, 5
@@ -41,7 +41,9 @@ class Spike:
     height: float
 
 
-def highest_spike(comparison: Comparison, search: Search, rng: np.random.Generator) -> Spike | None:
+def highest_spike(
+    comparison: DensityPair, search: GapSearch, rng: np.random.Generator
+) -> Spike | None:
     pairing, anchor, scale = comparison.pairing, comparison.anchor, comparison.scale
     of_target = np.vstack([*_singled_out(pairing.target, pairing(anchor[None])[0], rng)])
     U = np.vstack(

@@ -14,13 +14,14 @@ from bayestwin.density.starts import chain_starts
 from bayestwin.errors import InputError
 from bayestwin.results.sameness import Sameness
 from bayestwin.validation.same.derived import differing_quantities
-from bayestwin.validation.same.gaps import Comparison
+from bayestwin.validation.same.gaps import DensityPair
 from bayestwin.validation.same.pairing import Pairing, pairings_of
-from bayestwin.validation.same.points import NoPosterior, posterior_points, tail_points
-from bayestwin.validation.same.search import Bound, Search
+from bayestwin.validation.same.points import NoPosteriorPoints, posterior_points, tail_points
+from bayestwin.validation.same.search import Bound, GapSearch
 from bayestwin.validation.same.shifts import shifts_of
 from bayestwin.validation.same.spikes import highest_spike
 
+# A difference in a tenth of the posterior shows at so many points 999 times in 1,000.
 _BULK_POINTS, _EXAMPLES = 64, 6
 # If rounding alone may move the gap this far in the bulk, agreement shows nothing.
 _COARSEST = 0.01
@@ -40,7 +41,7 @@ def relation_of(a: Density, b: Density, mapping: Mapping[str, str], seed: int) -
     gap, note = None, ""
     try:
         bulk = posterior_points(pairing.source, rng)
-    except NoPosterior as reason:
+    except NoPosteriorPoints as reason:
         bulk = np.where(
             pairing.source.discrete_columns,
             pairing.source.initial_point(),
@@ -52,7 +53,7 @@ def relation_of(a: Density, b: Density, mapping: Mapping[str, str], seed: int) -
         )
     if has_other_parameters:
         found = _with_other_parameters(a, b, pairings)
-    elif (comparison := Comparison(pairing, _some(bulk, rng))).overlaps:
+    elif (comparison := DensityPair(pairing, _some(bulk, rng))).overlaps:
         found, is_wider = _of_gaps(comparison, bulk, rng)
         if found.relation != "different":
             found = _with_a_closer_look(found, comparison, bulk, mapping, rng)
@@ -63,7 +64,7 @@ def relation_of(a: Density, b: Density, mapping: Mapping[str, str], seed: int) -
     if found.relation == "different" and not note:
         try:
             return replace(found, shifts=shifts_of(pairing, bulk, gap, rng))
-        except NoPosterior as reason:
+        except NoPosteriorPoints as reason:
             note = f"{pairing.target_name} could not be sampled ({reason}), so no shift is given."
     return replace(found, notes=(note,)) if note else found
 
@@ -73,10 +74,10 @@ def _some(bulk: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _of_gaps(
-    comparison: Comparison, bulk: np.ndarray, rng: np.random.Generator
+    comparison: DensityPair, bulk: np.ndarray, rng: np.random.Generator
 ) -> tuple[Sameness, bool]:
     """The relation, and whether the target has a density beyond the source's bounds."""
-    pairing, search = comparison.pairing, Search(comparison)
+    pairing, search = comparison.pairing, GapSearch(comparison)
     if not search.tolerance < _COARSEST or np.isnan(search.gap):
         raise InputError(
             "the densities cannot be compared, as rounding swamps their difference, or the "
@@ -119,7 +120,7 @@ def _of_gaps(
 
 def _with_a_closer_look(
     found: Sameness,
-    comparison: Comparison,
+    comparison: DensityPair,
     bulk: np.ndarray,
     mapping: Mapping[str, str],
     rng: np.random.Generator,
@@ -127,7 +128,7 @@ def _with_a_closer_look(
     """Densities that agree so far may still differ in a spike, or in what is derived from them."""
     pairing = comparison.pairing
     different = partial(replace, found, relation="different", constant=None)
-    if spike := highest_spike(comparison, Search(comparison), rng):
+    if spike := highest_spike(comparison, GapSearch(comparison), rng):
         names = _in_a(pairing, comparison.anchor, [spike.name])
         x = pairing.source.constrain(spike.point[None])[spike.name].ravel()
         where = f"{spike.name} = {x[0]:z.3g}" if np.ptp(x) == 0 else f"a value of {spike.name}"

@@ -11,7 +11,7 @@ import xarray as xr
 
 from bayestwin.density.interface import Parameter
 from bayestwin.density.languages import Program, density_of
-from bayestwin.engines.base import Draws, Engine, EngineModule, EngineSettings, Refit
+from bayestwin.engines.base import Engine, EngineDraws, EngineModule, EngineSettings, Refit
 from bayestwin.engines.callables import divergences_of
 from bayestwin.errors import InputError
 
@@ -28,15 +28,15 @@ def refitter(
         return own
     parameters = density_of(model).parameters
 
-    def refit(*, draws: int, chains: int, seed: int) -> Draws:
+    def refit(*, draws: int, chains: int, seed: int) -> EngineDraws:
         # Prepared anew, as an engine that we do not know may compile the data in.
         if engine.has_particles:
             estimate = engine.prepare(model, replace(settings, particles=draws))
-            return Draws(_arrays(estimate(runs=chains, seed=seed).particles, parameters))
+            return EngineDraws(_arrays(estimate(runs=chains, seed=seed).particles, parameters))
         fit = engine.prepare(model, settings)(draws=draws, chains=chains, seed=seed)
         diverging = divergences_of(fit)
         diverged = diverging is not None and bool(diverging.any())
-        return Draws(_arrays(fit["posterior"].to_dataset(), parameters), diverged)
+        return EngineDraws(_arrays(fit["posterior"].to_dataset(), parameters), diverged)
 
     return refit
 

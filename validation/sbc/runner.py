@@ -25,7 +25,9 @@ from bayestwin.validation.sbc.study import Study, pickled, simulator_of
 from bayestwin.validation.sbc.verdict import RankTest
 from bayestwin.validation.settings import Settings
 
+# Enough fits to repay sending a task to a worker, and few enough to lose little in a crash.
 FITS_PER_TASK = 10
+# Progress is shown no faster than one can read it.
 _SECONDS_BETWEEN_LINES = 5
 _REFERENCE = "Parameters drawn from the prior, each with data simulated from it"
 _SCOPE = (

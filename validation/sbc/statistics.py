@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import special, stats
 
-from bayestwin.validation.checks.statistics import Kind, Statistic
+from bayestwin.validation.checks.statistics import CheckStatistic, Kind
 from bayestwin.validation.sbc.tally import AMONG, RANK, Tally
 
 # Where the ECDF is tested, for faults of shape that leave mean and scale alone.
@@ -20,10 +20,11 @@ QUANTILES = (1 / 32, 1 / 4, 1 / 2, 3 / 4, 31 / 32)
 
 _Z = np.linspace(-10, 10, 501)
 _RANK_GIVEN_Z = stats.binom.pmf(RANK[:, None], AMONG[:, None], special.ndtr(_Z))
+# This only bounds a loop that converges long before.
 _MAX_ROUNDS = 200
 
 
-def statistics_of(tally: Tally, names: Sequence[str], seed: int) -> list[Statistic]:
+def statistics_of(tally: Tally, names: Sequence[str], seed: int) -> list[CheckStatistic]:
     """Errors are the draws': a mean too high by `error` sds, a scale too large by that share."""
     counts, ranked = tally.counts, tally.ranked
     first, second = (moment[0] for moment in _moments_given_rank(np.zeros(1), np.ones(1)))
@@ -36,8 +37,8 @@ def statistics_of(tally: Tally, names: Sequence[str], seed: int) -> list[Statist
         scale, slack = 1 / sd[at], max(1 / sd[at], 1.0)
         mean_se, scale_se = slack / np.sqrt([shift_information, spread_information])
         found += [
-            Statistic("mean", name, -mean[at] * scale, mean_se, np.inf, -shift[at], ranked),
-            Statistic("scale", name, scale - 1, scale_se, np.inf, -spread[at], ranked),
+            CheckStatistic("mean", name, -mean[at] * scale, mean_se, np.inf, -shift[at], ranked),
+            CheckStatistic("scale", name, scale - 1, scale_se, np.inf, -spread[at], ranked),
             *_ecdf_tests(name, tally.uniforms(at, seed)),
         ]
     return found
@@ -78,7 +79,7 @@ def _fit_normal(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, sd
 
 
-def _ecdf_tests(name: str, uniforms: np.ndarray) -> Iterator[Statistic]:
+def _ecdf_tests(name: str, uniforms: np.ndarray) -> Iterator[CheckStatistic]:
     """Exact binomial tests. `error` is the ECDF difference at the quantile that `other` names."""
     n = len(uniforms)
     for quantile in QUANTILES:
@@ -87,4 +88,4 @@ def _ecdf_tests(name: str, uniforms: np.ndarray) -> Iterator[Statistic]:
         error, se = below / n - quantile, np.sqrt(quantile * (1 - quantile) / n)
         deviate = -np.sign(error) * special.ndtri(np.clip(tail, 1e-300, 0.5))
         kind: Kind = "lower tail" if quantile <= 0.5 else "upper tail"
-        yield Statistic(kind, name, error, se, np.inf, deviate, n, other=str(quantile))
+        yield CheckStatistic(kind, name, error, se, np.inf, deviate, n, other=str(quantile))

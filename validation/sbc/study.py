@@ -24,6 +24,7 @@ from bayestwin.validation.sbc.ranks import Ranked, examined, rank, thin
 from bayestwin.validation.sbc.refit import refitter
 from bayestwin.validation.settings import Settings
 
+# A prior of which a fifth can be simulated fails all of these once in 800 times.
 _TRIAL_SEEDS = list(range(30))
 
 

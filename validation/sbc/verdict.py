@@ -9,7 +9,7 @@ from functools import partial
 from bayestwin.results.records import Check, ParameterResult
 from bayestwin.results.verdict import Verdict
 from bayestwin.validation.checks.plot_data import ecdf_plot
-from bayestwin.validation.checks.stages import Assessment, Batch, Rule, judge_in_stages
+from bayestwin.validation.checks.stages import Assessment, Batch, StageRule, judge_in_stages
 from bayestwin.validation.sbc import wording
 from bayestwin.validation.sbc.ranks import Ranked
 from bayestwin.validation.sbc.statistics import statistics_of
@@ -54,7 +54,7 @@ class RankTest:
         found = statistics_of(tally, self.names, batch.seed or 0) if tally.ranked else []
         return Assessment(
             [replace(s, reference_error=trouble.share * _WORST_CASE.get(s.kind, 0)) for s in found],
-            Rule.sequential(self.false_alarm),
+            StageRule.sequential(self.false_alarm),
             {"mean": self.tolerance, "scale": self.tolerance},
             partial(self._record, trouble, batch),
             broken="most fits failed" if 2 * tally.ranked < batch.runs else None,

@@ -5,11 +5,12 @@ from __future__ import annotations
 from bayestwin.density.simulation import DENSITIES
 from bayestwin.results.verdict import Verdict
 from bayestwin.validation.checks.stages import Assessment
-from bayestwin.validation.checks.statistics import Statistic
+from bayestwin.validation.checks.statistics import CheckStatistic
 from bayestwin.validation.checks.wording import percent, round_up
 from bayestwin.validation.sbc.ranks import MIN_ESS
 from bayestwin.validation.sbc.tally import Trouble
 
+# A message lists so many names, to stay on a line or two.
 _NAMED = 3
 # Further out, nearly every rank is at an end, and ranks cannot tell how far the truth lies beyond.
 _MEASURABLE = {"mean": 2.0, "scale": 0.6}
@@ -38,10 +39,10 @@ def message(
 
 def readings(assessment: Assessment) -> dict[str, tuple[str, str]]:
     """For each quantity that rejects, worst first: its shape in a word or two, and the sizes."""
-    by_name: dict[str, list[Statistic]] = {}
+    by_name: dict[str, list[CheckStatistic]] = {}
     for statistic in sorted(assessment.rejected, key=lambda s: -abs(s.deviate)):
         by_name.setdefault(statistic.parameter, []).append(statistic)
-    moments: dict[str, list[Statistic]] = {name: [] for name in by_name}
+    moments: dict[str, list[CheckStatistic]] = {name: [] for name in by_name}
     for s in assessment.statistics:
         # A bias spreads the ranks too, so the estimates name the fault and not the tests.
         if s.parameter in by_name and s.kind in _MEASURABLE and _is_plain(s):
@@ -54,11 +55,11 @@ def readings(assessment: Assessment) -> dict[str, tuple[str, str]]:
     return found
 
 
-def _is_plain(statistic: Statistic) -> bool:
+def _is_plain(statistic: CheckStatistic) -> bool:
     return abs(statistic.error) > 3 * statistic.se
 
 
-def _reading(s: Statistic) -> tuple[str, str]:
+def _reading(s: CheckStatistic) -> tuple[str, str]:
     if s.kind not in _MEASURABLE:
         quantile = float(s.other)
         return "wrong shape", (

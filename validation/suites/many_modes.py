@@ -15,7 +15,9 @@ from bayestwin.validation.case import Case
 if TYPE_CHECKING:
     import pymc as pm
 
+# Sixteen double wells make 65,536 modes.
 _WELLS, _WELL_PRIOR_SD = 16, 2.0
+# Three clusters, with few enough values to sum over every labelling.
 _MIXED = np.array([-4.3, -3.6, -4.1, 0.2, -0.4, 0.5, 4.4, 3.7, 4.9])
 _COMPONENTS, _MEAN_SD, _NOISE_SD = 3, 5.0, 0.5
 

@@ -262,6 +262,9 @@ class PyMCDensity(Density):
         prior, likelihood, gradient = _evaluated(self._with_gradient, U)
         return prior - self.prior.mass.log + likelihood, gradient
 
+    def gradient(self, U: np.ndarray) -> np.ndarray:
+        return self._gradient_alone(np.where(np.isfinite(U), U, 0))[0]
+
     def draw_prior(self, n: int, rng: np.random.Generator) -> np.ndarray:
         """u ~ p(u), whatever `initval` says.
 
@@ -412,6 +415,12 @@ class PyMCDensity(Density):
     @cached_property
     def _with_gradient(self) -> Batched:
         return self._beside_the_parts([self._gradient])
+
+    @cached_property
+    def _gradient_alone(self) -> Batched:
+        return Batched(
+            self._point, [self._gradient], lambda: canonical(self._point, [self._gradient])
+        )
 
     @cached_property
     def _with_gradients(self) -> Batched:

@@ -17,6 +17,7 @@ from bayestwin.density.pymc.graph.batching import Batched
 from bayestwin.density.pymc.prior_variable import ImproperPrior, PriorVariable
 from bayestwin.errors import InputError
 
+# The least mass is still known to 3%, from batches of 16 MB.
 _MASS_DRAWS, _LEAST_MASS, _BATCH_NUMBERS = 1_000_000, 1e-3, 2_000_000
 # A prior that must be drawn one point at a time takes about a second for so many.
 _MOST_SINGLE_DRAWS = 256

@@ -41,6 +41,7 @@ from bayestwin.density.pymc.transforms import (
 )
 from bayestwin.errors import InputError, describe_error
 
+# Enough draws to hide the overhead of a call.
 _FIXED_BATCH = 1000
 _TRUSTED_SAMPLERS = (
     "pytensor.",

@@ -15,11 +15,11 @@ import numpy as np
 
 from bayestwin.density.interface import Capability, Density, Parameter, Values
 from bayestwin.density.stan.data import as_json
-from bayestwin.density.stan.executable import Server, Task, compiled, has_cmdstan
+from bayestwin.density.stan.executable import Server, StanTask, compiled, has_cmdstan
 from bayestwin.density.stan.factors import Factors
 from bayestwin.density.stan.observed import observed_by
-from bayestwin.density.stan.prior import Mass, NoEvidence, PriorMass
-from bayestwin.density.stan.source import Source
+from bayestwin.density.stan.prior import NoEvidence, PriorMass, StanPriorMass
+from bayestwin.density.stan.source import StanSource
 from bayestwin.density.stan.tracing import Tracer
 from bayestwin.errors import InputError, describe_error
 
@@ -65,7 +65,7 @@ class StanDensity(Density):
     def __init__(
         self, path: str | Path, data: str | Path | Mapping[str, Any] | None = None
     ) -> None:
-        self.path, self.source = Path(path), Source.read(Path(path))
+        self.path, self.source = Path(path), StanSource.read(Path(path))
         self.text, self.data = self.source.text, as_json(data)
         if data is None and (needed := ", ".join(self.source.info["inputs"])):
             raise InputError(f"{path} needs {needed}; give a JSON file of them as `data`")
@@ -103,18 +103,18 @@ class StanDensity(Density):
             return Factors(self, self._tracer)
 
     @cached_property
-    def _normalised(self) -> tuple[Mass, str | None]:
+    def _normalised(self) -> tuple[StanPriorMass, str | None]:
         """The integral of the prior, or why there is no evidence."""
         if reason := self.source.why_no_evidence():
-            return Mass(), reason
+            return StanPriorMass(), reason
         try:
             with np.errstate(all="ignore"):
                 return PriorMass(self.factors).mass(), None
         except NoEvidence as reason:
-            return Mass(), str(reason)
+            return StanPriorMass(), str(reason)
         except (LookupError, MemoryError, ValueError) as error:
             # The posterior needs none of this, and must not be lost with it.
-            return Mass(), f"the prior could not be integrated ({describe_error(error)})"
+            return StanPriorMass(), f"the prior could not be integrated ({describe_error(error)})"
 
     @cached_property
     def widths(self) -> list[int]:
@@ -162,10 +162,10 @@ class StanDensity(Density):
         return "a Stan program gives only its densities, and the gradient of their product"
 
     def log_density(self, U: np.ndarray) -> np.ndarray:
-        return self._normalise(self._server(Task.DENSITY, U, 1)[0][:, 0])
+        return self._normalise(self._server(StanTask.DENSITY, U, 1)[0][:, 0])
 
     def log_density_and_gradient(self, U: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        found, _ = self._server(Task.GRADIENT, U, 1 + self.size)
+        found, _ = self._server(StanTask.GRADIENT, U, 1 + self.size)
         log_p = self._normalise(found[:, 0])
         return log_p, np.where(np.isfinite(log_p)[:, None], found[:, 1:], 0.0)
 
@@ -186,7 +186,7 @@ class StanDensity(Density):
         rng, reasons = np.random.default_rng(0), []
         tries = (rng.uniform(-radius, radius, (_TRIES, self.size)) for radius in _RADII)
         for U in chain([np.zeros((1, self.size))], tries):
-            found, why = self._server(Task.GRADIENT, U, 1 + self.size)
+            found, why = self._server(StanTask.GRADIENT, U, 1 + self.size)
             reasons += why
             if (is_valid := np.isfinite(found).all(axis=1)).any():
                 return U[is_valid][found[is_valid, 0].argmax()]
@@ -208,14 +208,18 @@ class StanDensity(Density):
     def unconstrain(self, values: Mapping[str, np.ndarray]) -> np.ndarray:
         arrays = (np.reshape(values[each.name], (-1, *each.shape)) for each in self.parameters)
         rows = np.hstack([array.reshape(len(array), -1, order="F") for array in arrays])
-        return self._server(Task.INVERSE, rows, self.size)[0]
+        return self._server(StanTask.INVERSE, rows, self.size)[0]
 
     def written(self, U: np.ndarray, wanted: Sequence[Parameter]) -> Values:
         """Some of the variables. No later block of the program is run than they need."""
         if not wanted:
             return {}
-        task = Task.PARAMETERS if all(p in self.parameters for p in wanted) else Task.TRANSFORMED
-        task = Task.GENERATED if any(each.name in self.generated for each in wanted) else task
+        task = (
+            StanTask.PARAMETERS
+            if all(p in self.parameters for p in wanted)
+            else StanTask.TRANSFORMED
+        )
+        task = StanTask.GENERATED if any(each.name in self.generated for each in wanted) else task
         chosen = np.concatenate([self._columns[each.name] for each in wanted])
         blocks = np.array_split(U, len(U) * len(chosen) // _BLOCK_NUMBERS + 1)
         rows = np.concatenate([self._server(task, x, len(chosen), chosen)[0] for x in blocks])

@@ -25,7 +25,7 @@ HOW_TO_INSTALL = (
 _READY = b"bayestwin is served\n"
 
 
-class Task(IntEnum):
+class StanTask(IntEnum):
     DENSITY, GRADIENT, TRACE, PARAMETERS, TRANSFORMED, GENERATED, INVERSE = range(7)
 
 
@@ -86,7 +86,11 @@ class Server:
         self.shapes = {name: tuple(map(int, lengths)) for name, *lengths in variables}
 
     def __call__(
-        self, task: Task, rows: np.ndarray, width: int, settings: Sequence[int] | np.ndarray = ()
+        self,
+        task: StanTask,
+        rows: np.ndarray,
+        width: int,
+        settings: Sequence[int] | np.ndarray = (),
     ) -> tuple[np.ndarray, list[str]]:
         """`width` numbers for each row, which are nan where Stan rejects it, and Stan's reasons."""
         if self._owner != os.getpid():
@@ -127,7 +131,7 @@ class _Process:
         self.description = self._text().decode()
 
     def ask(
-        self, task: Task, rows: np.ndarray, width: int, settings: Sequence[int] | np.ndarray
+        self, task: StanTask, rows: np.ndarray, width: int, settings: Sequence[int] | np.ndarray
     ) -> tuple[np.ndarray, list[str]]:
         head = np.array([task, *rows.shape, width, len(settings)], np.int64).tobytes()
         body = np.asarray(settings, np.int64).tobytes() + np.asarray(rows, float).tobytes()

@@ -34,7 +34,7 @@ _MOST_NUMBERS, _BLOCK_NUMBERS = 2**31, 2**23
 
 
 @dataclass(frozen=True)
-class Factor:
+class PriorFactor:
     """The site of a density, the `elements` that are its variates, and what else it uses.
 
     Elements are counted through all parameters in turn. `names` are those that they are of.
@@ -71,7 +71,7 @@ class Factors:
         self.column_owners = np.repeat(list(self.transforms), density.widths)
         U = np.random.default_rng(0).uniform(-_RADIUS, _RADIUS, (_TRIES, density.size))
         self.points = self._valid(U)
-        self.factors: list[Factor] = []
+        self.factors: list[PriorFactor] = []
         self.others: list[Call] = []
         by_key: dict[Key, list[Call]] = {}
         for call in statements.priors.values():
@@ -87,7 +87,7 @@ class Factors:
                 elif at in record.visits or any(call.control.parameters for call in calls):
                     self.others += calls
 
-    def of(self, name: str) -> list[Factor]:
+    def of(self, name: str) -> list[PriorFactor]:
         return [factor for factor in self.factors if name in factor.names]
 
     @cached_property
@@ -118,7 +118,7 @@ class Factors:
         values = self._density.written(U, self._density.parameters).values()
         return np.hstack([np.empty((len(U), 0)), *(x.reshape(len(U), -1) for x in values)])
 
-    def record(self, U: np.ndarray, factors: Sequence[Factor], muted: set[int]) -> Record:
+    def record(self, U: np.ndarray, factors: Sequence[PriorFactor], muted: set[int]) -> Record:
         """The arguments of the `factors`. All factors are muted, so that none rejects a point."""
         muted = muted | self.tracer.likelihood | {factor.site for factor in self.factors}
         return self.tracer.record(U, muted, {factor.site: ARGUMENTS for factor in factors})
@@ -190,7 +190,7 @@ class Factors:
     def _wanted(family: str) -> int:
         return ARGUMENTS if family in UNIVARIATE else VARIATE
 
-    def _factor(self, site: int, calls: list[Call], record: Record) -> Factor | None:
+    def _factor(self, site: int, calls: list[Call], record: Record) -> PriorFactor | None:
         family, inputs = calls[0].family, joined(call.inputs for call in calls)
         if site not in record.visits or any(call.control.parameters for call in calls):
             return None
@@ -206,7 +206,7 @@ class Factors:
             return None
         parents = joined(call.arguments | (call.truncation or joined([])) for call in calls)
         names = frozenset(self.owners[elements].tolist())
-        factor = Factor(site, family, elements, names, parents.parameters)
+        factor = PriorFactor(site, family, elements, names, parents.parameters)
         values = record.rows[:, [visit.value for visit in record.visits[site]]].sum(axis=1)
         without, _ = self.tracer.target(self.points, self.tracer.likelihood | {site})
         sums = [record.target - without]
@@ -241,7 +241,7 @@ class Factors:
 
 
 def _arguments_and_elements(
-    factor: Factor, record: Record
+    factor: PriorFactor, record: Record
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Pairs of a column of the record, and an element whose density takes that as an argument."""
     end = 0

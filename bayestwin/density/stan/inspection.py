@@ -11,7 +11,7 @@ import numpy as np
 from bayestwin.density.inspection import Inspection, is_standardised_effect, numeric
 from bayestwin.density.interface import Values
 from bayestwin.density.stan.adapter import StanDensity
-from bayestwin.density.stan.factors import BY_ELEMENT, Factor, Factors
+from bayestwin.density.stan.factors import BY_ELEMENT, Factors, PriorFactor
 from bayestwin.density.stan.families import UNIVARIATE
 from bayestwin.density.stan.tracing import VALUE
 from bayestwin.errors import InputError
@@ -103,7 +103,7 @@ class StanInspection(Inspection):
         values = self.density.written(self._factors.points[:1], self.density.parameters)
         return {name: x[0] for name, x in values.items()}
 
-    def _distribution(self, factor: Factor) -> Any:
+    def _distribution(self, factor: PriorFactor) -> Any:
         return factor.distribution(self._factors.record(self._factors.points[:1], [factor], set()))
 
     def _is_standardised_effect(self, name: str) -> bool:

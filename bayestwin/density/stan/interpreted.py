@@ -20,8 +20,8 @@ import numpy as np
 from bayestwin.density.interface import Capability, Parameter
 from bayestwin.density.stan.adapter import StanDensity
 from bayestwin.density.stan.data import as_json
-from bayestwin.density.stan.executable import HOW_TO_INSTALL, Task
-from bayestwin.density.stan.prior import Mass
+from bayestwin.density.stan.executable import HOW_TO_INSTALL, StanTask
+from bayestwin.density.stan.prior import StanPriorMass
 from bayestwin.errors import InputError, require_extra
 
 _WITHOUT_CMDSTAN = f"CmdStan was not found, so stanli interprets the program; {HOW_TO_INSTALL}"
@@ -56,8 +56,8 @@ class InterpretedDensity(StanDensity):
         return Interpreter(self.text, self.path, self.data)
 
     @cached_property
-    def _normalised(self) -> tuple[Mass, str | None]:
-        return Mass(), _WITHOUT_CMDSTAN
+    def _normalised(self) -> tuple[StanPriorMass, str | None]:
+        return StanPriorMass(), _WITHOUT_CMDSTAN
 
     @property
     def notes(self) -> Sequence[str]:  # type: ignore[override]
@@ -91,7 +91,11 @@ class Interpreter:
         self.shapes = {name: tuple(map(int, indices)) for name, *indices in elements}
 
     def __call__(
-        self, task: Task, rows: np.ndarray, width: int, settings: Sequence[int] | np.ndarray = ()
+        self,
+        task: StanTask,
+        rows: np.ndarray,
+        width: int,
+        settings: Sequence[int] | np.ndarray = (),
     ) -> tuple[np.ndarray, list[str]]:
         found, reasons = np.full((len(rows), width), np.nan), []
         with self._lock:
@@ -102,17 +106,21 @@ class Interpreter:
                     reasons.append(str(error))
         return found, reasons
 
-    def _evaluate(self, task: Task, row: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    def _evaluate(
+        self, task: StanTask, row: np.ndarray, columns: np.ndarray, out: np.ndarray
+    ) -> None:
         model = self._model
-        if task is Task.DENSITY:
+        if task is StanTask.DENSITY:
             out[0] = model.log_density(row)
-        elif task is Task.GRADIENT:
+        elif task is StanTask.GRADIENT:
             out[0], out[1:] = model.log_density_gradient(row)
-        elif task is Task.INVERSE:
+        elif task is StanTask.INVERSE:
             out[:] = model.param_unconstrain(row)
         else:
             try:
-                out[:] = model.param_constrain(row, include_tp=task is not Task.PARAMETERS)[columns]
+                out[:] = model.param_constrain(row, include_tp=task is not StanTask.PARAMETERS)[
+                    columns
+                ]
             except RuntimeError:
                 # As in Stan, the parameters stand even if a transformed one is refused.
                 with suppress(RuntimeError):

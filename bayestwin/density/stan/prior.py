@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from bayestwin.density.normalisation import MOST_DIMENSIONS, SIGMAS, integral_of, is_off
-from bayestwin.density.stan.factors import BY_ELEMENT, ORDERED, Factor, Factors
+from bayestwin.density.stan.factors import BY_ELEMENT, ORDERED, Factors, PriorFactor
 from bayestwin.density.stan.families import UNIVARIATE, log_probability, log_volume
 from bayestwin.density.stan.flow import joined
 from bayestwin.density.stan.statements import UNBOUNDED
@@ -34,7 +34,7 @@ class NoEvidence(Exception):
 
 
 @dataclass(frozen=True)
-class Mass:
+class StanPriorMass:
     """The log of the prior's integral, with its standard error and a sentence on its parts.
 
     It `is_as_written` if it is 1, or would be but for the bounds of Stan's own densities.
@@ -53,7 +53,7 @@ class PriorMass:
         self._factors, self._source = factors, factors.tracer.source
         self._statements, self._transforms = factors.statements, factors.transforms
 
-    def mass(self) -> Mass:
+    def mass(self) -> StanPriorMass:
         if not len(self._factors.points):
             raise NoEvidence("the prior's density is 0 at each of the points that were tried")
         doubts = self._doubts()
@@ -137,7 +137,7 @@ class PriorMass:
                         "prior; declare the constraint on a parameter instead"
                     )
 
-    def _integrated(self) -> Mass:
+    def _integrated(self) -> StanPriorMass:
         factors = self._factors
         core = factors.in_circles() | factors.in_other_terms
         core |= {name for name in self._transforms if not self._is_plain(name)}
@@ -170,9 +170,9 @@ class PriorMass:
         if not np.isfinite(total := rest + sum(parts.values())):
             raise NoEvidence("the prior's integral is 0 or infinite within the parameters' bounds")
         if abs(total) < _ROUNDING or (se and is_off(total, se) is False):
-            return Mass(0.0, se and float(np.hypot(se, total)))
+            return StanPriorMass(0.0, se and float(np.hypot(se, total)))
         is_as_written = abs(rest) < _ROUNDING + SIGMAS * se
-        return Mass(total, se, self._note(total, se, parts, core), is_as_written)
+        return StanPriorMass(total, se, self._note(total, se, parts, core), is_as_written)
 
     def _is_plain(self, name: str) -> bool:
         """Whether the parameter's integral, given the others, has a formula."""
@@ -230,7 +230,7 @@ class PriorMass:
         sites |= {at for at, name in zip(jacobians, names, strict=True) if name not in core}
         return sites | factors.tracer.likelihood
 
-    def _univariate(self, names: Iterable[str]) -> list[Factor]:
+    def _univariate(self, names: Iterable[str]) -> list[PriorFactor]:
         wanted = set(names)
         return [f for f in self._factors.factors if f.family in UNIVARIATE and f.names & wanted]
 

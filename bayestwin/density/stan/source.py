@@ -20,10 +20,11 @@ from bayestwin.density.stan.tree import blocks_of
 from bayestwin.errors import InputError
 
 _COMMENT_OR_STRING = re.compile(rb'//[^\n]*|/\*.*?\*/|"[^"]*"', re.DOTALL)
+# A quoted statement fits on a line of a message.
 _LONGEST_QUOTE = 70
 
 
-class Source:
+class StanSource:
     """The `text` with its included files, its `cpp` with hooks at `sites`, and its `statements`.
 
     stanc prints its tree without places, so a statement is known by the number of its semicolon.
@@ -45,7 +46,7 @@ class Source:
         return {name: value for name, value in vars(self).items() if name != "statements"}
 
     @classmethod
-    def read(cls, path: Path) -> Source:
+    def read(cls, path: Path) -> StanSource:
         if not path.is_file():
             raise InputError(f"no such file: {path}")
         included = f"include-paths={path.resolve().parent}"

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayestwin.density.stan.executable import Server, Task
-from bayestwin.density.stan.source import Source
+from bayestwin.density.stan.executable import Server, StanTask
+from bayestwin.density.stan.source import StanSource
 
+# Bit flags, as the C++ header reads them.
 _MUTED, VALUE, VARIATE, ARGUMENTS = 1, 2, 2 + 4, 2 + 8
 
 
@@ -38,7 +39,7 @@ class Record:
 class Tracer:
     """`likelihood` has the sites that are muted to leave the prior."""
 
-    def __init__(self, server: Server, source: Source) -> None:
+    def __init__(self, server: Server, source: StanSource) -> None:
         assert source.statements
         self._server, self.source, statements = server, source, source.statements
         of_data = statements.terms("likelihood")
@@ -55,14 +56,14 @@ class Tracer:
 
     def target(self, U: np.ndarray, muted: Collection[int]) -> tuple[np.ndarray, list[str]]:
         """Without the `muted` sites. It is nan where Stan rejects a point, with the reasons."""
-        found, reasons = self._server(Task.TRACE, U, 2, self._flags(muted, {}))
+        found, reasons = self._server(StanTask.TRACE, U, 2, self._flags(muted, {}))
         return found[:, 0], reasons
 
     def record(self, U: np.ndarray, muted: Collection[int], wanted: Mapping[int, int]) -> Record:
         """`wanted` has `VALUE`, `VARIATE` or `ARGUMENTS` by site. The first point is valid."""
         flags = self._flags(muted, wanted)
-        length = int(self._server(Task.TRACE, U[:1], 2, flags)[0][0, 1])
-        found, _ = self._server(Task.TRACE, U, 2 + length, flags)
+        length = int(self._server(StanTask.TRACE, U[:1], 2, flags)[0][0, 1])
+        found, _ = self._server(StanTask.TRACE, U, 2 + length, flags)
         first, at, fixed = found[0], 2, [1]
         visits: dict[int, list[Visit]] = {}
         while at < len(first):

@@ -2,9 +2,9 @@
 
 from bayestwin.derivation.rules.chain import Chain
 from bayestwin.derivation.rules.discrete import Discrete
-from bayestwin.derivation.rules.gaussian import Gaussian
+from bayestwin.derivation.rules.gaussian import GaussianRule
 from bayestwin.derivation.rules.independent import Independent
 from bayestwin.derivation.rules.latent import Latent
 from bayestwin.derivation.rules.rule import Rule
 
-RULES: list[type[Rule]] = [Gaussian, Independent, Discrete, Chain, Latent]
+RULES: list[type[Rule]] = [GaussianRule, Independent, Discrete, Chain, Latent]

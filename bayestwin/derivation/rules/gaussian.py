@@ -21,7 +21,7 @@ from bayestwin.sparse.cholesky import Factor
 _FAR_GAP = 1e-4
 
 
-class Gaussian(Rule):
+class GaussianRule(Rule):
     name = "gaussian"
     evaluations = 5.0
 

@@ -124,6 +124,10 @@ class Latent(Proposal):
     def draw_work(self) -> float:
         return self._schedule.work * (self.base.work + self._laplace.hessian.solving_work)
 
+    def batches(self, rows: int, work: float | None = None) -> Iterator[np.ndarray]:
+        """A climb holds one Hessian at a time, and its many small steps gain from large batches."""
+        return super().batches(rows, work) if work else self._laplace.batches(rows)
+
     def _peaks(self, points: np.ndarray) -> Peaks:
         points = points.copy()
         points[:, self.removed] = self._start(points)
@@ -177,7 +181,7 @@ class Latent(Proposal):
 
         return Target(
             lambda x: self._laplace.heights(points, x.reshape(shape)),
-            lambda x: self._laplace.slopes(points, x.reshape(shape)),
+            lambda x: self._laplace.gradients(points, x.reshape(shape)),
             push,
         )
 

@@ -127,6 +127,9 @@ class Rule(Remainder):
     def at(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.at_centre(points, self.given(points))
 
+    def gradient(self, U: np.ndarray) -> np.ndarray:
+        return self.log_density_and_gradient(U)[1]
+
     def at_centre(
         self, points: np.ndarray, conditional: Conditional
     ) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayestwin.density.interface import Density
 from bayestwin.marginal_likelihood.moves.interface import Moved, Particles
-from bayestwin.marginal_likelihood.proposal import Proposal
+from bayestwin.marginal_likelihood.proposal import FlowMixture
 
 # Moves go on until the particles' correlation with their start is this low: at each stage, and at
 # the last one.
@@ -41,7 +41,7 @@ class CrankNicolson:
         )
         halves = slice(0, n // 2), slice(n // 2, n)
         proposals = [
-            Proposal(U[half], likelihood[half], widen_funnels=self.widen_funnels)
+            FlowMixture(U[half], likelihood[half], widen_funnels=self.widen_funnels)
             for half in reversed(halves)
         ]
         # These hold views of U, so taking a move updates it.

@@ -11,6 +11,7 @@ from bayestwin.marginal_likelihood.dequantised import Dequantised
 from bayestwin.marginal_likelihood.moves.crank_nicolson import CrankNicolson
 from bayestwin.marginal_likelihood.moves.interface import Move, Moved, Particles
 
+# A second sweep lets each element answer to the changes of those after it.
 _SWEEPS = 2
 
 

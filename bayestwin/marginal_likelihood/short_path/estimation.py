@@ -20,14 +20,16 @@ from bayestwin.marginal_likelihood.label_switching import Ordered
 from bayestwin.marginal_likelihood.missed_modes import of_missed_modes
 from bayestwin.marginal_likelihood.moves.hamiltonian import Hamiltonian
 from bayestwin.marginal_likelihood.options import EvidenceOptions
-from bayestwin.marginal_likelihood.runs import Estimate, Schedule, repeated
+from bayestwin.marginal_likelihood.runs import PooledEstimate, RunLimits, repeated
 from bayestwin.marginal_likelihood.short_path.modes import Survey, count_scouts, surveyed
 from bayestwin.marginal_likelihood.short_path.reference import MOST_CHEAP
 from bayestwin.marginal_likelihood.short_path.way_back import way_back
 from bayestwin.marginal_likelihood.tempering import Population, Run, check_numbers
 from bayestwin.results.evidence import Reason
 
-_SCHEDULE = Schedule(least=8, most=100, precision=0.01, rough=True)
+# The runs aim at 0.01 nats, which moves a Bayes factor by one percent.
+_SCHEDULE = RunLimits(least=8, most=100, precision=0.01, rough=True)
+# A short path needs half the particles of a long one, and its first draws are cheap.
 _PARTICLES, _OVERSAMPLING, _MORE_MOVES = 1000, 4, 3
 
 
@@ -91,7 +93,7 @@ class FromReference:
         self._particles = options.particles or (_PARTICLES // 4 if is_coarse else usual)
         check_numbers(self._particles, density.size)
 
-    def __call__(self, seed: Sequence[int], progress: Progress) -> Estimate:
+    def __call__(self, seed: Sequence[int], progress: Progress) -> PooledEstimate:
         options = self._options
         for_prior, for_check, for_smc, for_survey = np.random.default_rng(seed).spawn(4)
         also = self._chains.U[:, -1] if self._chains and not self._as_fitted else None

@@ -14,13 +14,14 @@ from bayestwin.marginal_likelihood.label_switching import Ordered, ordered
 from bayestwin.marginal_likelihood.moves.dynamics import Dynamics
 from bayestwin.marginal_likelihood.short_path.reference import (
     MOST_CHEAP,
-    Reference,
+    FittedReference,
     ShortPath,
     grow_reference,
 )
 from bayestwin.marginal_likelihood.short_path.scouts import Scouts, start_scouts
 from bayestwin.results.evidence import Reason
 
+# Each mode costs a fit of its own. So many draws tell whether two fits cover one mode, to 4%.
 _MOST_REFERENCES, _COPIES = 12, 128
 # A scout belongs to a mode once it has looked like a draw of it so many times in a row.
 _MOST_ITERATIONS, _ALONGSIDE, _STEPS, _IN_A_ROW = 80, 30, 5, 4
@@ -32,7 +33,7 @@ _NEGLIGIBLE = 9.0
 class Mode:
     """`scouts` holds the points of the independent chains that came to this mode."""
 
-    reference: Reference
+    reference: FittedReference
     scouts: np.ndarray
 
     @property
@@ -128,7 +129,7 @@ def _floor(modes: list[Mode]) -> float:
     return max(guesses, default=-np.inf) - _NEGLIGIBLE
 
 
-def _is_in(mode: Mode, density: Density, other: Reference) -> bool:
+def _is_in(mode: Mode, density: Density, other: FittedReference) -> bool:
     return bool(_covered([mode], density, other.draws[:: len(other.draws) // _COPIES]).mean() > 0.5)
 
 
@@ -143,7 +144,7 @@ def _covered(modes: list[Mode], density: Density, U: np.ndarray) -> np.ndarray:
 
 
 def _gathered(
-    density: Density, reference: Reference, U: np.ndarray, most: int, rng: np.random.Generator
+    density: Density, reference: FittedReference, U: np.ndarray, most: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which chains come to the reference's mode under its dynamics, and where they all end."""
     dynamics = Dynamics(density.log_density_and_gradient, reference.transport)

@@ -14,9 +14,14 @@ from bayestwin.maps.layers import Rescale, Transport, log_standard_normal
 from bayestwin.marginal_likelihood.moves.dynamics import Dynamics, States, tuned
 from bayestwin.marginal_likelihood.short_path.scouts import Scouts
 
+# The chains move together in one batch. Each round of fitting goes on from the last, so needs
+# little burn-in.
 _CHAINS, _MOST_ROUNDS, _BURN_IN = 128, 24, 2
+# The fitting ends after so many rounds of little gain.
 _MOST_SLIGHT_ROUNDS = 6
+# The points of a fit grow from round to round, as a rough map does not repay many.
 _FIRST_POINTS, _LAST_POINTS, _LAST_POINTS_PER_COLUMN = 512, 3072, 12
+# The points of one fit take at most 72 MB.
 _MOST_NUMBERS = 9_000_000
 # Up to this many parameters there are twice the points, and a second fit to them.
 _MOST_REFITTED = 200
@@ -28,7 +33,7 @@ _JUDGED, _SMALL_SPREAD, _FAIR_SPREAD = 1536, 0.25, 2.4
 
 
 @dataclass(frozen=True)
-class Reference:
+class FittedReference:
     """q is the image of N(0, I) under the `transport`. `step` suits the dynamics under it.
 
     `draws` are of the posterior's mode and came after the fit, and `log_ratios` is log p/q at them.
@@ -55,7 +60,7 @@ def grow_reference(
     floor: float,
     is_known: Callable[[np.ndarray], np.ndarray],
     rng: np.random.Generator,
-) -> Iterator[Reference]:
+) -> Iterator[FittedReference]:
     """Copies of one scout spread through its mode, while q is refitted to them round by round.
 
     A mode whose log evidence is under the `floor` does not matter, and gets only a rough fit.
@@ -86,7 +91,7 @@ def grow_reference(
         is_slight = judged.log_ratio.mean() < floor
         is_enough = is_slight or spread < _SMALL_SPREAD or (full_fits > is_cheap and is_level)
         has_converged = is_enough and _is_standard(judged.z, 0.4)
-        yield Reference(transport, step, judged.U, judged.log_ratio, has_converged)
+        yield FittedReference(transport, step, judged.U, judged.log_ratio, has_converged)
         # Deep in the neck of a funnel the copies never settle, and a fit to them only gets worse.
         if (slight_rounds := slight_rounds + is_slight) == _MOST_SLIGHT_ROUNDS:
             return

@@ -10,6 +10,8 @@ from bayestwin.density.interface import Density
 from bayestwin.maps.layers import Rescale, Transport, log_standard_normal
 from bayestwin.marginal_likelihood.moves.dynamics import Dynamics, States, tempered
 
+# A scout is annealed for three quarters of its moves, and takes its scale from about the last
+# seven.
 _ITERATIONS, _ANNEALED, _STEPS, _MEMORY = 100, 75, 8, 0.85
 # With steps this short against the transport's scale, the dynamics are the plain leapfrog.
 _SIZE = 0.01

@@ -15,7 +15,10 @@ from bayestwin.marginal_likelihood.moves.dynamics import REFINEMENTS, Dynamics, 
 from bayestwin.marginal_likelihood.short_path.modes import Mode, Survey
 from bayestwin.marginal_likelihood.short_path.reference import ShortPath
 
+# The first check has 4,096 draws, as a usual fit has, and a second may have 16 times as many.
 _CHAINS, _BURN_IN, _DRAWS, _MOST_DRAWS = 32, 12, 128, 2048
+# A draw of the reference needs no gradient, so there are more of them, in blocks that bound the
+# memory.
 _OVERSAMPLING, _BLOCK = 4, 2048
 # The standard deviation of the log weights between two temperatures.
 _SPREAD, _MOST_TEMPERATURES = 3.0, 40

@@ -6,7 +6,7 @@ from scipy import stats
 
 import bayestwin as bt
 from bayestwin.validation.checks.posterior import PosteriorTest
-from bayestwin.validation.checks.stages import Rule
+from bayestwin.validation.checks.stages import StageRule
 
 SKEWED = {
     "gamma": stats.gamma(0.5, scale=0.5),
@@ -17,7 +17,9 @@ SKEWED = {
 
 
 def passes(exact, draws, factor, tolerance, trials):
-    test = PosteriorTest(bt.Reference(marginals={"x": exact}), "", tolerance, Rule.single(1e-3))
+    test = PosteriorTest(
+        bt.Reference(marginals={"x": exact}), "", tolerance, StageRule.single(1e-3)
+    )
     rng = np.random.default_rng(0)
     fits = (factor * exact.rvs((4, draws, 1), random_state=rng) for _ in range(trials))
     return sum(test.assess(x).passes for x in fits)

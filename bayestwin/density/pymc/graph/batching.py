@@ -15,7 +15,7 @@ import numpy as np
 import pytensor
 
 from bayestwin.density.pymc.graph.canonical import as_written, canonical, unwrapped
-from bayestwin.density.pymc.graph.comparing import Comparison
+from bayestwin.density.pymc.graph.comparing import GraphComparison
 from bayestwin.density.pymc.graph.flat import probes_of
 from bayestwin.density.pymc.graph.steps import ONE_AT_A_TIME, Graph, quickly
 from bayestwin.density.pymc.graph.sums import with_short_sums
@@ -72,7 +72,7 @@ class Batched:
         if not program.is_slow:
             sharing = min(_SHARING_POINTS, _LARGEST_SIZE // program.widest)
             self.program, self._block = program, max(_USUAL_SIZE // program.widest, sharing, 1)
-            self._comparison = Comparison(point, self._written, outputs)
+            self._comparison = GraphComparison(point, self._written, outputs)
             self.why_looped = self._comparison.difference(probes, self)
 
     def __call__(self, U: np.ndarray) -> Arrays:

@@ -44,7 +44,7 @@ _EXACT = scalar.Switch | scalar.Second | scalar.Identity | scalar.Cast | scalar.
 _EXACT |= scalar.Floor | scalar.Ceil | scalar.Trunc | scalar.Sign | scalar.RoundHalfToEven
 
 
-class Comparison:
+class GraphComparison:
     """`written` and `stabilised` are two forms of the same outputs."""
 
     def __init__(self, point: Graph, written: Sequence[Graph], stabilised: Sequence[Graph]) -> None:

@@ -27,10 +27,11 @@ from bayestwin.errors import NotDerivable
 # Boolean, with a row for each element of an array, in row-major order.
 type Pattern = sparse.csr_array
 
+# A sparse pattern of this size takes about 250 MB.
 MOST_ENTRIES = 50_000_000
 
 
-class Dependence:
+class ElementDependence:
     """`self[graph]` has an entry (i, j) if element i can depend on the j-th of `columns`.
 
     Columns that are `merged` count as one.

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from bayestwin.density.pymc.graph.batching import Batched
 from bayestwin.density.pymc.proof.degree import Degrees
-from bayestwin.density.pymc.proof.dependence import Dependence
+from bayestwin.density.pymc.proof.dependence import ElementDependence
 from bayestwin.density.pymc.proof.quadratic import GraphQuadratic
 from bayestwin.density.pymc.proof.ranges import range_of
 from bayestwin.density.pymc.proof.sums import GraphProfiles, GraphSums
@@ -51,7 +51,7 @@ class GraphStructure(Structure):
         if (key := (columns.tobytes(), merged)) not in self._ties:
             self._ties[key] = super().ties(columns[:1] if merged else columns)
             if self._terms.has_fixed_shapes:
-                dependence = Dependence(self._terms, columns, merged=merged)
+                dependence = ElementDependence(self._terms, columns, merged=merged)
                 parts = (dependence[term.graph] for term in self._terms.terms)
                 self._ties[key] = sparse.vstack(list(parts), format="csr")
         return self._ties[key]

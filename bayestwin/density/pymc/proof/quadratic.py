@@ -15,7 +15,7 @@ from pytensor.tensor.math import Dot
 from bayestwin.density.pymc.graph.batching import Batched
 from bayestwin.density.pymc.graph.steps import Graph
 from bayestwin.density.pymc.proof.degree import Degrees
-from bayestwin.density.pymc.proof.dependence import Dependence
+from bayestwin.density.pymc.proof.dependence import ElementDependence
 from bayestwin.density.pymc.proof.operations import factors, operation, summands
 from bayestwin.density.pymc.proof.terms import Terms
 from bayestwin.sparse.cholesky import Factor, Ordering
@@ -49,7 +49,7 @@ class GraphQuadratic:
 
     def __init__(self, terms: Terms, columns: np.ndarray) -> None:
         self._terms, self.columns = terms, columns
-        self._degrees, self._dependence = Degrees(terms, columns), Dependence(terms, columns)
+        self._degrees, self._dependence = Degrees(terms, columns), ElementDependence(terms, columns)
         self._layouts: dict[_Affine, Jacobian] = {}
         self._parts, weights = self._expanded()
         self._products: dict[tuple[_Affine, ...], Product] = {

@@ -18,7 +18,7 @@ from pytensor.tensor.shape import Reshape, SpecifyShape
 
 from bayestwin.density.pymc.graph.batching import Batched
 from bayestwin.density.pymc.graph.canonical import canonical, unwrapped
-from bayestwin.density.pymc.graph.comparing import Comparison
+from bayestwin.density.pymc.graph.comparing import GraphComparison
 from bayestwin.density.pymc.graph.flat import probes_of
 from bayestwin.density.pymc.graph.steps import Graph, Steps, quickly, rewritten
 from bayestwin.density.pymc.graph.trace import Trace
@@ -74,7 +74,7 @@ class Terms:
     def _confirm(self, written: list[Graph], stabilised: list[Graph]) -> None:
         """The sum of the terms and the reported values must be PyTensor's own."""
         ours = Steps([self.point], [_total(t.graph for t in self.terms), *self.reported.values()])
-        difference = Comparison(self.point, written, stabilised).difference(
+        difference = GraphComparison(self.point, written, stabilised).difference(
             probes_of(self.point), lambda U: list(zip(*map(ours, U), strict=True))
         )
         if difference:

@@ -10,8 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
-from bayestwin.integration.nodes import Weighted
-
 # A tail is changed if its coefficient is this share of the slope, and well above its own noise.
 _LEAST_BEND, _NOISE = 0.03, 2.0
 _WIDEST_SCORE, _LEAST_SLOPE, _ITERATIONS = 3.3, 0.2, 60
@@ -28,14 +26,14 @@ class Warp:
         return cls(np.repeat([[0.0], [1.0], [0.0], [0.0]], size, axis=1))
 
     @classmethod
-    def fit(cls, points: Weighted) -> Warp:
+    def fit(cls, rows: np.ndarray, weights: np.ndarray) -> Warp:
         """By least squares on each coordinate's quantiles, so that v is about standard normal."""
-        effective = max(points.effective_size, 10)
+        effective = max(1 / (weights @ weights), 10)
         v = np.linspace(-1, 1, 25) * min(-special.ndtri(2 / effective), _WIDEST_SCORE)
         quantiles = np.quantile(
-            points.rows, special.ndtr(v), axis=0, weights=points.weights, method="inverted_cdf"
+            rows, special.ndtr(v), axis=0, weights=weights, method="inverted_cdf"
         )
-        coefficients = cls.none(points.rows.shape[1]).coefficients
+        coefficients = cls.none(rows.shape[1]).coefficients
         for at, x in enumerate(quantiles.T):
             centre, scale = x[len(x) // 2], np.ptp(x) / np.ptp(v) + 1e-300
             bounds = [-np.inf, _LEAST_SLOPE, 0, 0], np.inf

@@ -14,6 +14,7 @@ from scipy import special
 # A layer's image of the rows, and log |∂z/∂x| at each, whichever way it was applied.
 Mapped = tuple[np.ndarray, np.ndarray | float]
 
+# Each bend adds a matrix product to every evaluation.
 _MOST_BENDS = 3
 # Rows further out than this many robust sds count for less in a fit.
 _FAR = 5.0
