@@ -6,6 +6,7 @@ from bayestwin.reports.document import Block, Cited, Document, Equations, Items,
 from bayestwin.reports.fit import tails
 from bayestwin.reports.numbers import interval, supported
 from bayestwin.reports.text import with_error
+from bayestwin.reports.views import SHORT_ROWS
 from bayestwin.results.charts import TextTable
 from bayestwin.results.derivation import DerivationResult, NoDerivation
 from bayestwin.results.fit import ParameterSummary
@@ -118,6 +119,6 @@ def _on_digits(result: DerivationResult) -> str:
 def _scalars_first(result: DerivationResult) -> dict[str, ParameterSummary]:
     """A long table shows its first rows only, and those should be the hyperparameters."""
     sizes = Counter(name.partition("[")[0] for name in result.posterior)
-    return dict(
-        sorted(result.posterior.items(), key=lambda row: max(sizes[row[0].partition("[")[0]], 8))
-    )
+    if len(result.posterior) <= SHORT_ROWS:
+        return result.posterior
+    return dict(sorted(result.posterior.items(), key=lambda row: sizes[row[0].partition("[")[0]]))

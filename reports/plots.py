@@ -93,9 +93,11 @@ def marginals_figure(
             labels = ["histogram", "left_edges", "right_edges"]
             histograms = dataset(bars, "plot_axis", labels)
             drawn.map(az.visuals.hist, "draws", data=histograms, color=svg.SKY, alpha=0.6, zorder=0)
-        for name in plots:
-            drawn.get_target(name, {}).set_title(shorten(name, 32))
-            drawn.get_target(name, {}).locator_params("x", nbins=4)
+        for name, plot in plots.items():
+            axes = drawn.get_target(name, {})
+            axes.set_title(shorten(name, 32))
+            axes.locator_params("x", nbins=4)
+            axes.set_ylim(top=1.05 * max(*plot.density, *plot.heights))
         legend = {
             f"{'weighted' if twin.is_weighted else 'exact'} twin": Line2D([], [], color=svg.INK),
             f"its mean and central {100 * twin.prob:g}%": Line2D(
