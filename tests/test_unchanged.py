@@ -1,8 +1,6 @@
 """`assert_unchanged`: a regression check of the model itself."""
 
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pymc as pm
@@ -90,9 +88,10 @@ def test_an_update_replaces_no_file_of_the_user(tmp_path):
         assert_unchanged(groups(), tmp_path / "data.json", update=True)
 
 
-def test_the_option_of_pytest_accepts_a_change(file, tmp_path):
+def test_the_option_of_pytest_accepts_a_change(file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "groups.json").write_bytes(file.read_bytes())
-    (tmp_path / "test_it.py").write_text("""
+    (tmp_path / "test_of_a_user.py").write_text("""
 import pymc as pm
 from bayestwin.testing import assert_unchanged
 
@@ -102,6 +101,6 @@ def test_it():
     assert_unchanged(model, "groups.json")
 """)
     options = ["--disable-plugin-autoload", "-p", "bayestwin", "--bayestwin-update"]
-    subprocess.run([sys.executable, "-m", "pytest", "-q", *options], cwd=tmp_path, check=True)
+    assert pytest.main(["-q", *options]) == 0
     stored = json.loads((tmp_path / "groups.json").read_bytes())["posterior"]
     assert (list(stored), stored["mu"]["mean"]) == (["mu"], 1.5)
