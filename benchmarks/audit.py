@@ -1,15 +1,15 @@
 """Time an audit, and count its concerns about models that are right.
 
-python benchmarks/audit.py FILE.py
+python benchmarks/audit.py FILE.py --draws fit.nc
 python benchmarks/audit.py --false-alarms 400
 """
 
 import argparse
+import resource
 import subprocess
 import sys
 import time
 from collections import Counter
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -26,14 +26,16 @@ from bayestwin.validation.audit.subject import subjects_from
 X = np.column_stack([np.ones(20), np.linspace(-1, 1, 20)])
 
 
-def time_audit(file: str) -> None:
+def time_audit(arguments: list[str]) -> None:
     with TemporaryDirectory() as out:
         start = time.monotonic()
-        subprocess.run(
-            [sys.executable, "-m", "bayestwin", "audit", file, "--out", out], check=False
-        )
-        megabytes = (Path(out) / "report.html").stat().st_size / 1e6
-    print(f"{time.monotonic() - start:.0f} s, and a page of {megabytes:.2f} MB")
+        command = [sys.executable, "-m", "bayestwin", "audit", *arguments, "--out", out]
+        subprocess.run(command, check=False)
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(
+        f"{used.ru_utime + used.ru_stime:.0f} CPU seconds, {time.monotonic() - start:.0f} s, "
+        f"{used.ru_maxrss / 1e6:.2f} GB"
+    )
 
 
 def concerns(rng: np.random.Generator) -> dict[str, bool]:
@@ -50,10 +52,11 @@ def concerns(rng: np.random.Generator) -> dict[str, bool]:
     terms = subject.inspection.log_likelihood(values, draws.count)
     (prior,) = predictive.prior_checks(subject, 0.01, rng)
     (posterior,) = predictive.posterior_checks(observed, simulated, 0.008)
-    (loo,) = leave_one_out(terms, observed, simulated, 4, 0.002, rng)
+    (loo,), _ = leave_one_out(terms, observed, simulated, 4, 0.002, rng)
     scaled = power_scale(subject.inspection, draws, terms).quantities
     return {
         "prior predictive": any(each.flagged for each in prior.statistics),
+        "wide priors": prior.wide,
         "fit": loo.flagged or any(each.flagged for each in posterior.statistics),
         "ArviZ's sign of conflict": any(each.diagnosis == "conflict" for each in scaled),
         "a sign of practical size": any(each.material for each in scaled),
@@ -62,11 +65,10 @@ def concerns(rng: np.random.Generator) -> dict[str, bool]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("file", nargs="?")
     parser.add_argument("--false-alarms", type=int, default=0, metavar="DATA_SETS")
-    options = parser.parse_args()
-    if options.file:
-        time_audit(options.file)
+    options, of_audit = parser.parse_known_args()
+    if of_audit:
+        time_audit(of_audit)
     counts: Counter[str] = Counter()
     for seed in range(options.false_alarms):
         with quietly():

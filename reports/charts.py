@@ -1,5 +1,7 @@
 """Draw a chart from its record."""
 
+from math import ceil, log10
+
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -53,6 +55,24 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
         axes.set_xlim(-0.6, len(panel.x_ticks) - 0.4)
     if panel.y_limits:
         axes.set_ylim(panel.y_limits)
+    if panel.linear_y:
+        _compress(axes, panel.linear_y)
+
+
+def _compress(axes: Axes, limit: float) -> None:
+    """The linear part gets about half of the height, however far the rest reaches."""
+    low, high = axes.dataLim.intervaly
+    decades = max(log10(max(-low, high) / limit), 1)
+    axes.set_yscale("symlog", linthresh=limit, linscale=decades)
+    first, step = ceil(log10(limit) + decades / 4), ceil(decades / 3)
+    powers = range(first, min(ceil(log10(limit) + decades) + 1, 308), step)
+    ticks = [limit / 2, limit, *(10.0**power for power in powers)]
+    axes.set_yticks([0, *(x for x in ticks if x <= high), *(-x for x in ticks if -x >= low)])
+    axes.yaxis.set_major_formatter(FuncFormatter(_tick))
+    axes.yaxis.set_minor_locator(NullLocator())
+    axes.set_ylim(min(1.1 * low, -limit / 20), max(1.1 * high, limit / 20))
+    for edge in (edge for edge in (-limit, limit) if low < edge < high):
+        axes.axhline(edge, color=svg.GREY, linestyle=":", linewidth=0.8)
 
 
 def _draw_series(axes: Axes, series: Series) -> None:
@@ -77,7 +97,9 @@ def _draw_series(axes: Axes, series: Series) -> None:
 
 def _tick(value: float, _: object) -> str:
     """Without Matplotlib's mathematics, which the house style turns off."""
-    if 1e-3 <= value <= 1e3:
+    if value < 0:
+        return f"−{_tick(-value, None)}"
+    if not value or 1e-3 <= value <= 1e3:
         return number(value, "g")
     digit, _, exponent = f"{value:.0e}".partition("e")
     return f"{digit}×" * (digit != "1") + power_of_ten(int(exponent))

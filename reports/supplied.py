@@ -23,7 +23,7 @@ def document(result: Result, check: Check, *, rows: int | None = None) -> Docume
     (case,) = result.cases
     others = [each for each in case.checks if each is not check]
     blocks: list[Block] = [
-        Items.of(*_why(check), *_largest_errors(check), *_ruled_out(result, check)),
+        Items.of(*_why(check), *largest_errors(check), *_ruled_out(result, check)),
         Items(
             [
                 Item(explanation(c), status(c), label(c).removesuffix(" (supplied)").capitalize())
@@ -64,7 +64,7 @@ def _why(check: Check) -> Iterator[str]:
         yield f"{'Why: ' * (check.verdict != 'fail')}{explanation(check).rstrip('.')}."
 
 
-def _largest_errors(check: Check) -> Iterator[str]:
+def largest_errors(check: Check) -> Iterator[str]:
     if not (parameters := check.parameters) or check.conditional:
         return
     mean = max(parameters, key=lambda p: abs(p.mean_error))

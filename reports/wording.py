@@ -12,8 +12,8 @@ MARKS = {
     "concern": "▲",
     "warning": "▲",
     "no concern": "✓",
+    "caveat": "◇",
     "not made": "–",
-    "reported": "·",
 }
 
 KINDS: dict[CheckKind, str] = {

@@ -19,13 +19,14 @@ from bayestwin.density.languages import density_of
 from bayestwin.density.observations import comparison_notes
 from bayestwin.density.pymc.improper import shared_improper_prior
 from bayestwin.errors import InputError, NotDerivable
-from bayestwin.execution.progress import progress_to
+from bayestwin.execution.progress import Progress, no_progress, progress_to
 from bayestwin.execution.state import reproducibly
 from bayestwin.marginal_likelihood.chain_bridge import bridge_chains
 from bayestwin.marginal_likelihood.chains import chains_of_fit
 from bayestwin.marginal_likelihood.estimation import estimator_of
 from bayestwin.marginal_likelihood.moves.interface import Move
 from bayestwin.marginal_likelihood.options import EvidenceOptions
+from bayestwin.marginal_likelihood.runs import Estimate
 from bayestwin.reports.evidence_reasons import improper_note
 from bayestwin.results.evidence import BridgeEstimate, EvidenceResult, Reason
 from bayestwin.results.folder import check_out, save
@@ -125,11 +126,27 @@ def evidence(
     log_prior_weights(prior_weights, len(named))
     fit = None if fit is None else supplied_draws(fit, {})[0]
 
-    # Whatever can be refused is refused before the first run.
-    densities, jobs = [], []
+    densities = []
     for name, model in named:
         with _naming(name):
             densities.append((name, density_of(model)))
+    result = evidence_of(densities, {}, options, fit, prior_weights, progress_to(progress))
+    if out is not None:
+        save(out, {_FILE: to_json(result)})
+    return result
+
+
+def evidence_of(
+    densities: Sequence[tuple[str, Density]],
+    known: Mapping[str, Estimate],
+    options: EvidenceOptions,
+    fit: Any = None,
+    prior_weights: Sequence[float] | None = None,
+    show: Progress = no_progress,
+) -> EvidenceResult:
+    """An estimate that is `known` by its model's name is not made again, if it is fine enough."""
+    # Whatever can be refused is refused before the first run.
+    jobs = []
     improper = shared_improper_prior(densities)
     for name, density in densities:
         with _naming(name):
@@ -138,25 +155,23 @@ def evidence(
             jobs.append((name, density, estimator_of(density, options, fit)))
     notes = comparison_notes(densities) + [improper_note(improper)] * bool(improper)
 
-    show, estimates = progress_to(progress), []
+    estimates = []
     for at, (name, density, estimator) in enumerate(jobs):
         with _naming(name):
             show(f"{name}:")
-            estimate = estimator((seed, at), show)
+            is_known = name in known and known[name].se <= options.most_se
+            estimate = known[name] if is_known else estimator((options.seed, at), show)
             if cause := density.custom_prior_fault:
                 estimate = estimate.against(Reason.of("custom_prior", cause=cause))
             estimates.append(estimate)
     estimates = against_automatic_priors(densities, estimates, options, show)
     found = [model_record(*each, x) for each, x in zip(densities, estimates, strict=True)]
-    result = EvidenceResult(
+    return EvidenceResult(
         reliable=all(model.reliable for model in found),
         models=tuple(compared(found, prior_weights, bool(improper)) if len(found) > 1 else found),
         notes=tuple(notes),
-        seed=int(seed),
+        seed=int(options.seed),
     )
-    if out is not None:
-        save(out, {_FILE: to_json(result)})
-    return result
 
 
 @verb()

@@ -11,9 +11,10 @@ import typer
 import bayestwin
 from bayestwin.cli.audit import audit
 from bayestwin.cli.calibrate import calibrate
-from bayestwin.cli.compare import CompareCommand, compare
+from bayestwin.cli.compare import compare
 from bayestwin.cli.derive import derive
 from bayestwin.cli.diff import diff
+from bayestwin.cli.draws_flag import CommandWithFits
 from bayestwin.cli.evidence import evidence
 from bayestwin.cli.fit import fit
 from bayestwin.cli.flags import use_flags_of, with_flags
@@ -43,7 +44,6 @@ for command in (
     derive,
     evidence,
     same,
-    audit,
     sbc,
     calibrate,
     diff,
@@ -51,7 +51,8 @@ for command in (
     lectures,
 ):
     app.command()(command)
-app.command(cls=CompareCommand)(compare)
+app.command(cls=CommandWithFits)(audit)
+app.command(cls=CommandWithFits)(compare)
 app.command("list")(list_)
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from bayestwin.cli import options as shared
+from bayestwin.cli.draws_flag import fits_among
 from bayestwin.cli.flags import with_flags
 from bayestwin.cli.options import option
 from bayestwin.cli.report import Format
@@ -15,14 +16,22 @@ from bayestwin.errors import InputError
 _CALIBRATION = "Calibration"
 
 
-@shared.with_options(shared.stages, shared.sampling, shared.workers)
+@shared.with_options(shared.sampling, shared.workers)
 def audit(
     files: Annotated[
         list[str],
         typer.Argument(metavar="FILE.py...", help="Files that define `model`, or FILE.stan."),
     ],
     *,
+    draws: Annotated[
+        list[str] | None,
+        option(
+            "Report on this fit, and sample nothing. One for each model, in their order.",
+            metavar="FILE...",
+        ),
+    ] = None,
     data: shared.StanData = None,
+    var_names: shared.VarNames = None,
     vary: Annotated[
         list[str] | None,
         option(
@@ -42,13 +51,18 @@ def audit(
     simulations: Annotated[
         int, option("Data sets from each model, for their probabilities.", panel=_CALIBRATION)
     ] = 50,
-    tolerance: shared.Tolerance = 0.1,
+    tolerance: shared.Tolerance = 0.3,
     sampler: Annotated[
-        str | None, option("The sampler to judge (default: as in validate).", panel="Engines")
+        str | None,
+        option("Without --draws, it makes the fit (default: as in validate).", panel="Engines"),
     ] = None,
+    samples: Annotated[
+        int | None, option("Draws per chain of that fit (default 1,000).", panel="Engines")
+    ] = None,
+    max_samples: Annotated[int | None, option("A limit on those draws.", panel="Engines")] = None,
     options: dict[str, Any],
 ) -> None:
-    """Write a methods report: the model, its computation, its fit and its priors.
+    """Write a methods report on a fit: its model, computation, adequacy and priors.
 
     The exit code is that of the verdict on the computation. Concerns do not change it.
     """
@@ -63,11 +77,19 @@ def audit(
     from bayestwin.results.storage import to_json
     from bayestwin.results.verdict import EXIT_CODES
 
+    fits_given = fits_among(draws)
+    if len(files) == 1 and fits_given:
+        # With one model, several files hold the chains of its fit.
+        fits_given = [[file for fit in fits_given for file in fit]]
     # A model's own code may print while it is evaluated.
     with redirect_stdout(sys.stderr):
         result = api.audit(
             *files,
+            draws=fits_given or None,
             data=data,
+            var_names=var_names,
+            samples=samples,
+            max_samples=max_samples,
             vary=ranges,
             sbc=sbc,
             fits=fits,

@@ -1,35 +1,15 @@
 """`bayestwin compare`."""
 
 import sys
-from itertools import takewhile
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from bayestwin.cli import options as shared
+from bayestwin.cli.draws_flag import fits_among
 from bayestwin.cli.flags import with_flags
 from bayestwin.cli.options import option
 from bayestwin.cli.table_options import with_table_options
-
-# No path holds this character.
-_JOIN = "\0"
-
-
-class CompareCommand(TyperCommand):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Make one value of the files that follow a `--draws`, which the parser would scatter."""
-        args = list(args)
-        for at, argument in enumerate(args):
-            if argument.startswith("--draws=") or args[at - 1 : at] == ["--draws"]:
-                more = list(takewhile(_is_file_of_draws, args[at + 1 :]))
-                args[at : at + 1 + len(more)] = [_JOIN.join([argument, *more])]
-        return super().parse_args(ctx, args)
-
-
-def _is_file_of_draws(argument: str) -> bool:
-    return not argument.startswith("-") and argument.lower().endswith(shared.DRAW_FILES)
 
 
 @with_table_options
@@ -80,7 +60,7 @@ def compare(
         target,
         reference,
         sampler=sampler,
-        draws=[each for group in draws or () for each in _sets_among(group.split(_JOIN))],
+        draws=fits_among(draws),
         mapping=shared.pairs("--map", mapping),
         var_names=var_names,
         tolerance=tolerance,
@@ -98,14 +78,3 @@ def compare(
     print(f"Report: {out / 'report.html'}", file=sys.stderr)
     if result.reference == NO_REFERENCE:
         raise typer.Exit(EXIT_CODES["inconclusive"])
-
-
-def _sets_among(files: list[str]) -> list[list[str]]:
-    from bayestwin.data.cmdstan import is_chain
-
-    chains = [file for file in files if is_chain(Path(file))]
-    return [
-        chains if file in chains else [file]
-        for at, file in enumerate(files)
-        if file not in chains or at == files.index(chains[0])
-    ]

@@ -6,12 +6,15 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from bayestwin.density.interface import Density, Values
 from bayestwin.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 type Role = Literal["parameter", "deterministic", "observed", "potential", "input"]
 
@@ -28,13 +31,19 @@ _DOUBLINGS = (lambda s: 2 * s, lambda s: 4 * s, lambda s: s / 4, lambda s: s + n
 
 @dataclass(frozen=True)
 class Node:
-    """A variable, with its distribution or formula in words and the variables that this uses."""
+    """A variable, with its distribution or formula in words and the variables that this uses.
+
+    The definition is of the element at `index`. An input that picks elements `is_index`.
+    """
 
     name: str
     role: Role
     shape: tuple[int, ...]
     definition: str = ""
     parents: tuple[str, ...] = ()
+    index: tuple[str, ...] = ()
+    dims: tuple[str, ...] = ()
+    is_index: bool = False
 
 
 class Inspection:
@@ -62,6 +71,14 @@ class Inspection:
 
     def source(self) -> str:
         return ""
+
+    def statement(self) -> dict[str, str]:
+        """What the author wrote in place of equations, such as a formula and a family."""
+        return {}
+
+    def table(self) -> pd.DataFrame | None:
+        """The columns that the model uses, if it was given a table."""
+        return None
 
     def replicate(self, values: Values, draws: int, rng: np.random.Generator) -> Values:
         """New data for each draw. A data set that cannot be simulated is nan."""

@@ -29,47 +29,61 @@ NO_PARAMETERS = "the model has no parameters"
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """One section's result in a sentence. `made` is false if the section could not be made."""
+    """One section's result in a sentence. `made` is false if the section could not be made.
+
+    A `caveat` is something that a reader should know, and that is short of a concern.
+    """
 
     section: SectionName
     concern: bool
     message: str
     model: str | None = None
     made: bool = True
+    caveat: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Variable:
-    """`definition` is its distribution or formula, and `parents` the variables that it uses."""
+    """`definition` is its distribution or formula, and `parents` the variables that it uses.
+
+    With an `index`, such as ("i",), the definition is that of one element. `dims` names the axes.
+    """
 
     name: str
     role: Role
     shape: tuple[int, ...] = ()
     definition: str = ""
     parents: tuple[str, ...] = ()
+    index: tuple[str, ...] = ()
+    dims: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class DataSummary:
-    """Of the finite values of one array."""
+    """Of the finite values of one array. A category has the count of each of its `levels`."""
 
     name: str
     observed: bool
     shape: tuple[int, ...]
     distinct: int
-    mean: float | None
-    sd: float | None
-    minimum: float | None
-    maximum: float | None
+    mean: float | None = None
+    sd: float | None = None
+    minimum: float | None = None
+    maximum: float | None = None
+    levels: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Description:
-    """The model's variables, each after its parents, its data, and its source if that is known."""
+    """The model's variables, each after its parents, its data, and its source if that is known.
+
+    The `statement` of a Bambi model is its formula, family and link.
+    """
 
     variables: tuple[Variable, ...]
     data: tuple[DataSummary, ...]
     source: str = ""
+    statement: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +105,10 @@ class PredictiveCheck:
     At each of `probabilities`, `observed` is the data's quantile, and `lower`, `median` and
     `upper` are the 5%, 50% and 95% points of that quantile in simulated data. A statistic is
     flagged if its p-value is at most `level`.
+
+    Of the priors, `reach` is the 5% point of the simulated minimum and the 95% point of the
+    maximum, and `width` is that range over the data's. For yes-or-no data, `at_limits` is the share
+    of prior probabilities within 0.1% of 0 or 1. The priors are `wide` if either is large.
     """
 
     variable: str
@@ -103,11 +121,15 @@ class PredictiveCheck:
     lower: Floats
     median: Floats
     upper: Floats
+    reach: tuple[float, float] | None = None
+    width: float | None = None
+    at_limits: float | None = None
+    wide: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Estimate:
-    """Each `_error` is a standard error; `interval_error` is that of the less certain end."""
+    """Each `_error` is a standard error; `interval_error` is the larger of the `end_errors`."""
 
     name: str
     mean: float | None
@@ -119,20 +141,25 @@ class Estimate:
     interval_error: float | None
     rhat: float | None = None
     ess: float | None = None
+    end_errors: tuple[float | None, float | None] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Histogram:
+    """The `heights` of the draws' density, and of the `twin`'s in the same bins."""
+
     name: str
     edges: Floats
     heights: Floats
+    twin: Floats = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Posterior:
-    """The `estimates` are `exact` if derived. R-hat and ESS are always the sampler's.
+    """The `estimates` of a fit of `draws` draws in all, and the `twin`'s for the same elements.
 
-    They cover all parameters, and all but `left_out` elements of the deterministic variables.
+    `not_shown` names the variables that were not chosen, which have `left_out` elements. In an
+    older stored audit the estimates may be the twin's own, and are then `exact`.
     """
 
     exact: bool
@@ -141,6 +168,9 @@ class Posterior:
     estimates: tuple[Estimate, ...]
     histograms: tuple[Histogram, ...]
     left_out: int = 0
+    not_shown: tuple[str, ...] = ()
+    chains: int | None = None
+    twin: tuple[Estimate, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,6 +194,21 @@ class LeaveOneOut:
     pit_ecdf: Floats = ()
     pit_bound: float | None = None
     flagged: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class LooDifference:
+    """A model's elpd over all its data, and its `difference` from the largest, each with its se.
+
+    `above_threshold` counts the observations whose Pareto k is too high.
+    """
+
+    model: str
+    elpd: float
+    se: float
+    difference: float
+    difference_se: float
+    above_threshold: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -267,7 +312,12 @@ class ComparisonCalibration:
 
 @dataclass(frozen=True, kw_only=True)
 class ModelAudit:
-    """One model's parts. One that is missing has its reason in `not_made`, under its own name."""
+    """One model's parts. One that is missing has its reason in `not_made`, under its own name.
+
+    `sampler` made the fit, or is "supplied". `other_data` names the observed variables of which the
+    fit has kept other values than the model's. If `twin_drawn`, the fit would not do for the checks
+    of the model and its priors, and these used draws from the twin.
+    """
 
     name: str
     data_hash: str = ""
@@ -280,7 +330,26 @@ class ModelAudit:
     posterior_predictive: tuple[PredictiveCheck, ...] = ()
     loo: tuple[LeaveOneOut, ...] = ()
     power_scaling: PowerScaling | None = None
+    sampler: str = ""
+    other_data: tuple[str, ...] = ()
+    twin_drawn: bool = False
     not_made: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_point(self) -> bool:
+        """Whether the model has no parameters."""
+        return self.not_made.get("validation") == NO_PARAMETERS
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether the fit passed in full. A stored audit may hold a pass on one block alone."""
+        if not self.validation or self.validation.verdict != "pass" or self.other_data:
+            return False
+        return not any(check.conditional for check in self.validation.cases[0].checks)
+
+    @property
+    def conflicts_with_priors(self) -> bool:
+        return any(each.flagged for check in self.prior_predictive for each in check.statistics)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -299,6 +368,8 @@ class AuditResult(Shown):
         `posterior`, `posterior_predictive`, `loo` and `power_scaling`.
     evidence : EvidenceResult or None
         The evidence of each model, and their Bayes factors.
+    loo : tuple
+        For several models, each one's `elpd` and its `difference` from the best, with their errors.
     curves : tuple
         Log Bayes factors as a prior changes, each with its `values` and `turns`.
     prior_probabilities, prior_odds : tuple
@@ -306,7 +377,7 @@ class AuditResult(Shown):
     calibration : ComparisonCalibration or None
         The posterior probabilities, checked on simulated data.
     not_made : dict
-        The reason for each of the last four that is missing.
+        The reason for each of the last five that is missing.
     false_alarm : float
         At most this often, each predictive section raises a concern about a right model.
     seed, versions, command, created, seconds, format_version
@@ -324,6 +395,7 @@ class AuditResult(Shown):
     findings: tuple[Finding, ...]
     models: tuple[ModelAudit, ...]
     evidence: EvidenceResult | None = None
+    loo: tuple[LooDifference, ...] = ()
     curves: tuple[Curve, ...] = ()
     prior_probabilities: Floats = ()
     prior_odds: tuple[PriorOdds, ...] = ()

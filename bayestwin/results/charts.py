@@ -26,7 +26,10 @@ class Series:
 
 @dataclass(frozen=True, kw_only=True)
 class Panel:
-    """One pair of axes. `x_ticks` label the positions 0, 1, ..."""
+    """One pair of axes. `x_ticks` label the positions 0, 1, ...
+
+    With `linear_y`, the y axis is linear within ± that value and logarithmic beyond it.
+    """
 
     title: str
     x_label: str
@@ -36,6 +39,7 @@ class Panel:
     log_y: bool = False
     x_ticks: tuple[str, ...] = ()
     y_limits: tuple[float, float] | None = None
+    linear_y: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,11 +1,15 @@
 """The document of an audit: a summary, nine sections and the methods."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
-from bayestwin.reports.audit import sections
+from bayestwin.reports.audit import comparison, description, sections
+from bayestwin.reports.audit.abstract import paragraph
 from bayestwin.reports.audit.methods import cited_methods
 from bayestwin.reports.document import Block, Document, Item, Items, Section
+from bayestwin.reports.text import MISSING
+from bayestwin.reports.wording import marked
 from bayestwin.results.audit import AuditResult, Finding, ModelAudit, SectionName
+from bayestwin.results.charts import TextTable
 from bayestwin.words import count, listing
 
 _TITLES: dict[SectionName, str] = {
@@ -20,7 +24,12 @@ _TITLES: dict[SectionName, str] = {
     "checklist": "9. The checklist",
 }
 # These test something. The others only report, so the lack of a concern says nothing there.
-_TESTING = {"prior_predictive", "computation", "fit", "sensitivity"}
+_TESTING: dict[SectionName, str] = {
+    "prior_predictive": "Prior predictive",
+    "computation": "Computation",
+    "fit": "Fit",
+    "sensitivity": "Sensitivity",
+}
 
 
 def document(result: AuditResult) -> Document:
@@ -28,7 +37,7 @@ def document(result: AuditResult) -> Document:
         return sections.sensitivity(model, [c for c in result.curves if c.model == model.name])
 
     of_each_model: dict[SectionName, Callable[[ModelAudit], Iterable[Block]]] = {
-        "model": sections.model,
+        "model": description.blocks,
         "prior_predictive": sections.prior_predictive,
         "computation": sections.computation,
         "posterior": sections.posterior,
@@ -36,16 +45,14 @@ def document(result: AuditResult) -> Document:
         "sensitivity": curves_of,
     }
     of_all = {
-        "comparison": sections.comparison,
+        "comparison": comparison.blocks,
         "reproduce": sections.reproduce,
         "checklist": sections.guidelines,
     }
     top, body = summary(result), []
     for name, title in _TITLES.items():
         found = [finding for finding in result.findings if finding.section == name]
-        blocks: list[Block] = [
-            Item(f.message, _status(f, otherwise=""), _model_of(f, result)) for f in found
-        ]
+        blocks: list[Block] = [Item(f.message, _status(f), of) for f, of in _merged(found, result)]
         if name in of_all:
             blocks += of_all[name](result)
         elif len(result.models) == 1:
@@ -58,26 +65,35 @@ def document(result: AuditResult) -> Document:
 
 
 def summary(result: AuditResult) -> Document:
-    """The findings, with the concerns first."""
+    """A paragraph for a paper, then the concerns, then each model's checks in one table."""
+    raised = [f for f in result.findings if f.concern or (f.caveat and f.section in _TESTING)]
+    # A wrong fit comes first, as nothing else can be reported until it is mended.
+    raised.sort(key=lambda finding: (not finding.concern, finding.section != "computation"))
     items = [
         Item(
             finding.message,
-            _status(finding, otherwise="reported"),
-            lead=", ".join(filter(None, (_TITLES[finding.section], _model_of(finding, result)))),
+            _status(finding),
+            lead=", ".join(filter(None, (_TITLES[finding.section], models))),
             link=finding.section.replace("_", "-"),
         )
-        for finding in sorted(result.findings, key=lambda finding: not finding.concern)
+        for finding, models in _merged(raised, result)
     ]
     where = dict.fromkeys(_TITLES[each.section][3:].lower() for each in result.concerns)
     concerns = f"{count(len(result.concerns), 'concern')}: see {listing(list(where))}."
-    missing = sum(not f.made for f in result.findings if f.section in _TESTING)
+    caveats = sum(finding.caveat for finding in raised)
+    fitted = {model.name for model in result.models if not model.is_point}
+    missing = sum(
+        not f.made for f in result.findings if f.section in _TESTING and f.model in fitted
+    )
     headline = f"Verdict on the computation: {result.verdict}. "
-    headline += concerns if where else "No concerns."
+    headline += (
+        concerns if where else f"No concerns{f', and {count(caveats, "caveat")}' * bool(caveats)}."
+    )
     headline += f" {count(missing, 'check')} could not be made." * bool(missing)
     return Document(
         f"Methods report: {listing([model.name for model in result.models])}",
         headline,
-        [Items(items)],
+        [paragraph(result), Items(items), _checks(result)],
         status="concern" if where and result.verdict == "pass" else result.verdict,
         created=result.created,
     )
@@ -86,11 +102,31 @@ def summary(result: AuditResult) -> Document:
 brief = summary
 
 
-def _model_of(finding: Finding, result: AuditResult) -> str:
-    return finding.model or "" if len(result.models) > 1 else ""
+def _checks(result: AuditResult) -> TextTable:
+    status = {(f.model, f.section): marked(_status(f)) for f in result.findings if _status(f)}
+    return TextTable(
+        caption="The checks of each model",
+        header=("Model", *_TESTING.values()),
+        rows=tuple(
+            (model.name, *(status.get((model.name, name), MISSING) for name in _TESTING))
+            for model in result.models
+        ),
+    )
 
 
-def _status(finding: Finding, otherwise: str) -> str:
-    if finding.concern or not finding.made:
-        return "concern" if finding.concern else "not made"
-    return "no concern" if finding.section in _TESTING else otherwise
+def _merged(found: Iterable[Finding], result: AuditResult) -> Iterator[tuple[Finding, str]]:
+    """Each finding once, with the names of the models that it is about."""
+    alike: dict[tuple[str, str], list[Finding]] = {}
+    for finding in found:
+        alike.setdefault((finding.section, finding.message), []).append(finding)
+    for group in alike.values():
+        names = [each.model for each in group if each.model and len(result.models) > 1]
+        yield group[0], listing(names)
+
+
+def _status(finding: Finding) -> str:
+    if finding.concern or finding.caveat:
+        return "concern" if finding.concern else "caveat"
+    if not finding.made:
+        return "not made"
+    return "no concern" if finding.section in _TESTING else ""

@@ -1,12 +1,15 @@
 """The charts of an audit."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from math import log
+from itertools import pairwise
+from math import floor, log, log10
 
 from bayestwin.results.audit import Curve, Histogram, LeaveOneOut, PredictiveCheck
 from bayestwin.results.charts import Chart, Panel, Series
 
 _MOST_PANELS = 6
+# On a linear scale, the data then get less than an eighth of the height.
+_FLATTENED = 8
 
 
 def _chart(name: str, caption: str, panels: Iterable[Panel]) -> Iterator[Chart]:
@@ -15,37 +18,52 @@ def _chart(name: str, caption: str, panels: Iterable[Panel]) -> Iterator[Chart]:
 
 
 def predictive(checks: Sequence[PredictiveCheck], source: str) -> Iterator[Chart]:
-    def panel(check: PredictiveCheck) -> Panel:
-        x = check.probabilities if len(check.probabilities) > 1 else (0.0, 1.0)
-        lower, median, upper = (
-            y * (len(x) // len(y)) for y in (check.lower, check.median, check.upper)
-        )
-        series = (
-            Series(style="band", x=x, y=lower, upper=upper, colour="sky", label="simulated, 90%"),
-            Series(style="line", x=x, y=median, label="simulated, median"),
-            Series(
-                style="points", x=check.probabilities, y=check.observed, colour="ink", label="data"
-            ),
-        )
-        return Panel(title=check.variable, x_label="probability", y_label="quantile", series=series)
-
-    worst_first = sorted(checks, key=lambda c: min((s.p_value for s in c.statistics), default=1))
+    """The quantiles of yes-or-no data say no more than their mean, so these have no panel."""
+    drawn = [c for c in checks if not {*c.observed, *c.lower, *c.upper} <= {0, 1}]
+    drawn.sort(key=lambda c: (min((s.p_value for s in c.statistics), default=1), not c.wide))
+    panels = [_quantiles(check) for check in drawn[:_MOST_PANELS]]
     caption = f"The quantiles of the data, and of data sets simulated from the {source}."
-    return _chart(f"{source} predictive", caption, map(panel, worst_first[:_MOST_PANELS]))
+    if any(panel.linear_y for panel in panels):
+        caption += " The scale is linear up to a dotted line, and logarithmic beyond it."
+    return _chart(f"{source} predictive", caption, panels)
 
 
-def histograms(found: Sequence[Histogram]) -> Iterator[Chart]:
-    panels = [
-        Panel(
-            title=each.name,
-            x_label="",
-            y_label="",
-            series=(Series(style="steps", x=each.edges, y=each.heights),),
-        )
-        for each in found
-    ]
-    caption = "Posterior densities of the first quantities, as histograms of the draws."
-    return _chart("posterior", caption, panels)
+def _quantiles(check: PredictiveCheck) -> Panel:
+    """Where the simulations would flatten the data, the scale is compressed beyond them."""
+    low, high = min(check.observed), max(check.observed)
+    centre, limit = 0.0, None
+    if max(check.upper) - min(check.lower) > _FLATTENED * (high - low or abs(high) or 1):
+        if min(abs(low), abs(high)) > 4 * (high - low) > 0:
+            centre = round((low + high) / 2, -floor(log10(high - low)))
+        size = max(abs(low - centre), abs(high - centre)) or 1.0
+        unit = 10.0 ** floor(log10(size))
+        limit = next(step * unit for step in (1, 2, 4, 6, 8, 10) if step * unit >= 0.999 * size)
+    x = check.probabilities if len(check.probabilities) > 1 else (0.0, 1.0)
+    data, *band = (
+        tuple(y - centre for y in ys)
+        for ys in (check.observed, check.lower, check.median, check.upper)
+    )
+    lower, median, upper = (y * (len(x) // len(y)) for y in band)
+    series = (
+        Series(style="band", x=x, y=lower, upper=upper, colour="sky", label="simulated, 90%"),
+        Series(style="line", x=x, y=median, label="simulated, median"),
+        Series(style="points", x=check.probabilities, y=data, colour="ink", label="data"),
+    )
+    label = "quantile" + f" {'−' if centre > 0 else '+'} {abs(centre):.10g}" * bool(centre)
+    return Panel(
+        title=check.variable, x_label="probability", y_label=label, series=series, linear_y=limit
+    )
+
+
+def histograms(found: Sequence[Histogram], twin: str) -> Iterator[Chart]:
+    def panel(each: Histogram) -> Panel:
+        series = [Series(style="steps", x=each.edges, y=each.heights, label="draws")]
+        if each.twin:
+            middles = tuple((a + b) / 2 for a, b in pairwise(each.edges))
+            series.append(Series(style="line", x=middles, y=each.twin, colour="ink", label=twin))
+        return Panel(title=each.name, x_label="", y_label="", series=tuple(series))
+
+    return _chart("posterior", "Posterior densities of the first quantities.", map(panel, found))
 
 
 def calibration(found: Sequence[LeaveOneOut]) -> Iterator[Chart]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bayestwin.results.audit import NO_PARAMETERS, AuditResult
+from bayestwin.results.audit import AuditResult
 
 type State = Literal["answered", "author", "missing", "not needed"]
 
@@ -51,7 +51,7 @@ _BARG: tuple[_Row, ...] = (
     ("6.D", "Comments that let a person read the script", None, ""),
     ("6.E", "Every step from the data to the results", None, "Section 8 has this audit's."),
     ("6.F", "Public access to the files", None, ""),
-    ("6.G", "The draws, where they are slow to make", None, "The command validate saves them."),
+    ("6.G", "The draws, where they are slow to make", None, ""),
     ("6.H", "The seeds", "always", "Section 8"),
 )
 _WAMBS: tuple[_Row, ...] = (
@@ -88,7 +88,7 @@ def items(result: AuditResult) -> dict[str, list[Answer]]:
 def _states(result: AuditResult) -> dict[str, State]:
     """An item is answered only if it is answered for every model to which it applies."""
     models = result.models
-    sampled = [m for m in models if m.not_made.get("validation") != NO_PARAMETERS]
+    sampled = [m for m in models if not m.is_point]
     runs = [m.validation.cases[0].checks if m.validation else () for m in sampled]
     described = [m.description for m in models]
     varied = {

@@ -3,29 +3,40 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from math import prod
+from typing import Literal
 
+from bayestwin.reports.audit import comparison
 from bayestwin.reports.audit.checklist import items
-from bayestwin.reports.numbers import supported
-from bayestwin.reports.text import bayes_factor, bound, number, percent_bound, with_error
+from bayestwin.reports.audit.figures import (
+    datum,
+    ends_of,
+    factor,
+    mean_of,
+    nats,
+    p_value,
+    rough,
+    simulated,
+    simulated_range,
+)
+from bayestwin.reports.text import bound, number, percent_bound, with_error
 from bayestwin.results.audit import (
-    NO_PARAMETERS,
     AuditResult,
     Curve,
+    Estimate,
     Finding,
     ModelAudit,
     PowerScaled,
     PredictiveCheck,
     SectionName,
 )
-from bayestwin.results.records import Result
+from bayestwin.results.records import SUPPLIED, Check, Result
 from bayestwin.words import count, listing
 
 # What is said, and whether it is a concern. None is for a section that could not be made.
-type Said = tuple[str, bool | None]
+type Said = tuple[str, bool | Literal["caveat"] | None]
 
-_NAMED = 3
-# In nats. A smaller error is shown as this one.
-_FINEST = 0.001
+# So many names, and so many estimates, fit into a sentence.
+_NAMED, _QUOTED = 3, 8
 _DIAGNOSES = {
     "conflict": "The prior and the data pull in different directions on {}, a possible conflict",
     "weak_likelihood": "The data say little about {}, so the answer rests on the prior",
@@ -37,17 +48,29 @@ def findings(result: AuditResult) -> tuple[Finding, ...]:
     found = []
 
     def add(section: SectionName, said: Said, model: str | None = None) -> None:
-        message, concern = said
-        made = concern is not None
+        message, state = said
         found.append(
-            Finding(section=section, concern=bool(concern), message=message, model=model, made=made)
+            Finding(
+                section=section,
+                concern=state is True,
+                message=message,
+                model=model,
+                made=state is not None,
+                caveat=state == "caveat",
+            )
         )
 
-    for section, say in _OF_EACH_MODEL.items():
+    of_each_model: dict[SectionName, Callable[[ModelAudit], Said]] = {
+        "model": _model,
+        "prior_predictive": lambda model: _prior_predictive(model, bool(result.evidence)),
+        "computation": _computation,
+        "posterior": _posterior,
+        "fit": _fit,
+        "sensitivity": lambda model: _sensitivity(model, result),
+    }
+    for section, say in of_each_model.items():
         for model in result.models:
             add(section, say(model), model.name)
-    for model in result.models:
-        add("sensitivity", _sensitivity(model, result), model.name)
     add("comparison", _comparison(result))
     add("reproduce", _reproduce(result))
     add("checklist", _checklist(result))
@@ -58,35 +81,68 @@ def why_not(what: str, reason: str) -> str:
     return f"{what} could not be made: {reason.removesuffix('.')}."
 
 
-def _model(model: ModelAudit) -> Said:
-    if not (description := model.description):
-        return why_not("The description", model.not_made["description"]), None
+def sizes_of(model: ModelAudit) -> tuple[int, int]:
+    """The number of parameters, and of observed values."""
     sizes: Counter[str] = Counter()
-    for variable in description.variables:
+    for variable in model.description.variables if model.description else ():
         sizes[variable.role] += prod(variable.shape)
     # Values that are masked or imputed are not among the data.
-    shown = sum(prod(each.shape) for each in description.data if each.observed)
-    sizes["observed"] = shown or sizes["observed"]
-    observed = f" and {count(sizes['observed'], 'observed value')}" * bool(sizes["observed"])
-    start = f"The model has {count(sizes['parameter'], 'parameter')}{observed}"
+    data = model.description.data if model.description else ()
+    return sizes["parameter"], sum(prod(d.shape) for d in data if d.observed) or sizes["observed"]
+
+
+def _model(model: ModelAudit) -> Said:
+    if not model.description:
+        return why_not("The description", model.not_made["description"]), None
+    parameters, observed = sizes_of(model)
+    start = f"The model has {count(parameters, 'parameter')}"
+    start += f" and {count(observed, 'observed value')}" * bool(observed)
     if not (derivation := model.derivation):
-        return f"{start}, and no exact posterior could be derived for it.", False
+        return f"{start}.", False
     derived = "Its exact posterior was derived"
     if derivation.is_weighted:
-        size = f"{derivation.effective_size:,.0f}"
+        size = rough(derivation.effective_size)
         derived = f"Its posterior was derived as a weighted twin of effective size {size}"
     if derivation.log_evidence is None:
         return f"{start}. {derived}, and it has no evidence.", False
-    evidence = with_error(derivation.log_evidence, max(derivation.se or 0, _FINEST))
+    evidence = nats(derivation.log_evidence, derivation.se)
     return f"{start}. {derived}, with a log evidence of {evidence}.", False
 
 
-def _prior_predictive(model: ModelAudit) -> Said:
-    if not model.prior_predictive:
+def _prior_predictive(model: ModelAudit, has_bayes_factors: bool) -> Said:
+    if not (checks := model.prior_predictive):
         return why_not("The prior predictive check", model.not_made["prior_predictive"]), None
-    if outside := _outside(model.prior_predictive):
-        return f"The data conflict with the priors, which seldom give such data: {outside}.", True
-    return "The data are no more extreme than data simulated from the priors.", False
+    widest = max(checks, key=lambda check: (check.wide, check.width or 0))
+    said = []
+    if outside := _outside(checks):
+        said.append(f"The data conflict with the priors, which seldom give such data: {outside}.")
+    if widest.wide:
+        said.append(f"The priors are far wider than the data: {_width(widest, model)}.")
+        said.append(
+            "The Bayes factors depend on that width, so choose priors that give plausible data."
+            if has_bayes_factors
+            else "The estimates may not depend on that (see section 6), but the evidence does."
+        )
+    if said:
+        return " ".join(said), bool(outside or has_bayes_factors) or "caveat"
+    width = f": {_width(widest, model)}" if widest.width or widest.at_limits is not None else ""
+    return f"The data are within the range that the priors predict{width}.", False
+
+
+def _width(check: PredictiveCheck, model: ModelAudit) -> str:
+    if check.at_limits is not None:
+        return (
+            f"{check.at_limits:.0%} of their probabilities for {check.variable} are below 0.001 or "
+            "above 0.999"
+        )
+    if not (check.reach and check.width) or check.failed > check.simulated:
+        return f"{check.failed:,} simulations of {check.variable} were too extreme to be drawn"
+    low, high = simulated_range(*check.reach)
+    said = f"their simulations of {check.variable} reach from {low} to {high}"
+    for d in model.description.data if model.description else ():
+        if d.name == check.variable and d.minimum != d.maximum:
+            said += f", and the data from {datum(d.minimum, d.sd)} to {datum(d.maximum, d.sd)}"
+    return f"{said}, so they are {rough(check.width, 1 + (check.width < 1000))} times as wide"
 
 
 def _outside(checks: Sequence[PredictiveCheck]) -> str:
@@ -94,80 +150,136 @@ def _outside(checks: Sequence[PredictiveCheck]) -> str:
     flagged = [(c.variable, s) for c in checks for s in c.statistics if s.flagged]
     flagged.sort(key=lambda pair: (pair[1].p_value, pair[1].name != "dispersion"))
     said = [
-        f"the {s.name} of {variable} is {number(s.observed, '.4g')}, against "
-        f"{number(s.lower, '.4g')} to {number(s.upper, '.4g')} in 95% of simulations"
+        "the {} of {} is {}, against {} to {} in 95% of simulations".format(
+            s.name, variable, *simulated(s)
+        )
         for variable, s in flagged[:2]
     ]
     return "; ".join(said + [f"and {len(flagged) - 2} more"] * (len(flagged) > 2))
 
 
 def _computation(model: ModelAudit) -> Said:
-    if not (validation := model.validation):
-        # With parameters, a computation that nobody checked is a concern.
-        message = why_not("The check of the sampler", model.not_made["validation"])
-        return message, None if model.not_made["validation"] == NO_PARAMETERS else True
-    said = [_judged(validation, "The sampler's draws")]
+    if model.is_point:
+        return "The model has no parameters, so there is no fit to check.", None
+    said = []
+    if model.other_data:
+        said.append(
+            f"The fit is stale: it was made on other values of {listing(model.other_data)} than "
+            "the model has now."
+        )
+    if model.validation:
+        said.append(_judged(model, model.validation))
+    else:
+        what = "The fit" if "sampling" in model.not_made else "The check of the fit"
+        said.append(why_not(what, model.not_made["validation"]))
     if model.sbc:
-        said.append(_judged(model.sbc, "Fits to simulated data"))
+        outcome = "pass" if model.sbc.verdict == "pass" else f"did not pass: {_cause(model.sbc)}"
+        bounds = ruled_out(model.sbc.cases[0].checks) if model.sbc.verdict == "pass" else ""
+        said.append(f"Fits to simulated data {outcome}{': ' * bool(bounds)}{bounds}.")
     elif "sbc" in model.not_made:
         said.append(why_not("Simulation-based calibration", model.not_made["sbc"]))
-    is_whole = "sbc" not in model.not_made and _is_full_pass(validation)
+    is_whole = "sbc" not in model.not_made and model.is_confirmed
     return " ".join(said), not is_whole or bool(model.sbc and model.sbc.verdict != "pass")
 
 
-def _is_full_pass(run: Result) -> bool:
-    # A stored audit may hold a pass on one block alone.
-    return run.verdict == "pass" and not any(check.conditional for check in run.cases[0].checks)
-
-
-def _judged(run: Result, what: str) -> str:
-    checks = run.cases[0].checks
+def _judged(model: ModelAudit, run: Result) -> str:
+    against = reference_of(model)
+    if run.verdict == "fail":
+        is_open = model.sampler == SUPPLIED and not model.other_data
+        hint = " Check too that it is a fit of this model and these data." * is_open
+        return f"The fit does not match {against}: {_cause(run)}.{hint}"
     if run.verdict != "pass":
-        cause = next((check.message for check in checks if check.verdict == run.verdict), "")
-        return f"{what} did not pass ({run.verdict}): {cause.removesuffix('.') or 'no check ran'}."
-    if not _is_full_pass(run):
+        return f"The fit could not be confirmed: {_cause(run)}."
+    if any(check.conditional for check in run.cases[0].checks):
         return (
-            f"{what} pass for one block of parameters given the others. That is all that could be "
-            "judged, and it says nothing of any marginal."
+            "The fit passes for one block of parameters given the others. That is all that could "
+            "be judged, and it says nothing of any marginal."
         )
-    for check in checks:
-        if check.mean_bound is not None and check.scale_bound is not None:
-            return (
-                f"{what} pass, which rules out errors above {bound(check.mean_bound)} posterior "
-                f"sds in a mean and above {percent_bound(check.scale_bound)} in a scale"
-                + f" (for {count(len(check.scores_only), 'parameter')}, a scale of normal scores)"
-                * bool(check.scores_only)
-                + "."
-            )
-    return f"{what} pass."
+    chosen = " in the chosen variables" * bool(run.settings.var_names)
+    bounds = ruled_out(run.cases[0].checks)
+    return f"The fit matches {against}{chosen}{': ' * bool(bounds)}{bounds}."
+
+
+def _cause(run: Result) -> str:
+    """That of the comparison with the reference, before that of the diagnostics."""
+    checks = sorted(run.cases[0].checks, key=lambda check: check.kind == "diagnostics")
+    cause = next((check.message for check in checks if check.verdict == run.verdict), "")
+    return cause.removesuffix(".") or "no check ran"
+
+
+def diagnosed(checks: Sequence[Check]) -> str:
+    """The worst figures of some checks of diagnostics."""
+    rhats, ess = [c.rhat for c in checks if c.rhat], [c.ess for c in checks if c.ess]
+    said = [f"the largest R-hat was {max(rhats):.3f}"] if rhats else []
+    said += (
+        [f"the smallest effective sample size (bulk or tail) was {rough(min(ess))}"] if ess else []
+    )
+    if checks and all(check.divergences is not None for check in checks):
+        total = sum(check.divergences or 0 for check in checks)
+        said.append(f"{count(total, 'draw') if total else 'no draw'} diverged")
+    text = listing(said)
+    return text and f"{text[0].upper()}{text[1:]}."
+
+
+def reference_of(model: ModelAudit) -> str:
+    if model.derivation and model.derivation.is_weighted:
+        return "a weighted twin of the posterior"
+    is_exact = model.derivation or (model.validation and model.validation.cases[0].exact)
+    return "the exact posterior" if is_exact else "an independent reference"
+
+
+def ruled_out(checks: Sequence[Check]) -> str:
+    bounded = [c for c in checks if c.mean_bound is not None and c.scale_bound is not None]
+    if not bounded:
+        return ""
+    mean, scale = max(c.mean_bound or 0 for c in bounded), max(c.scale_bound or 0 for c in bounded)
+    is_sd = not any(
+        check.scores_only or any(p.width_error is not None for p in check.parameters)
+        for check in bounded
+    )
+    return (
+        f"errors above {bound(mean)} posterior sd in a mean, or above {percent_bound(scale)} in "
+        f"{'an sd' if is_sd else 'a spread'}, are ruled out with 95% confidence"
+    )
+
+
+def by_variable(estimates: Sequence[Estimate]) -> dict[str, list[Estimate]]:
+    groups: dict[str, list[Estimate]] = {}
+    for each in estimates:
+        groups.setdefault(each.name.partition("[")[0], []).append(each)
+    return groups
+
+
+def first_estimates(model: ModelAudit) -> str:
+    """Whole variables, the smallest first, as far as a sentence has room."""
+    if not model.posterior:
+        return ""
+    # A Deterministic may repeat an element of another, and the shorter name is the author's.
+    longest_first = sorted(model.posterior.estimates, key=lambda each: -len(each.name))
+    names = {(e.mean, e.sd): e.name for e in longest_first if e.sd != 0}
+    varying = [e for e in model.posterior.estimates if names.get((e.mean, e.sd)) == e.name]
+    chosen: list[Estimate] = []
+    for own in sorted(by_variable(varying).values(), key=len):
+        chosen += own * (len(chosen) + len(own) <= _QUOTED)
+    quoted = "; ".join(
+        f"{e.name} = {mean_of(e)} ({' to '.join(ends_of(e))})" for e in varying if e in chosen
+    )
+    start = f"Posterior means and central {model.posterior.prob:.0%} intervals"
+    verb = "were" if len(chosen) == len(varying) else "include"
+    return f"{start} {verb}: {quoted}." * bool(chosen)
 
 
 def _posterior(model: ModelAudit) -> Said:
     if not (posterior := model.posterior):
         return why_not("The summary of the posterior", model.not_made["posterior"]), None
-    varying = [each for each in posterior.estimates if each.sd != 0]
-    varying.sort(key=lambda each: "[" in each.name)
-    first = "; ".join(
-        f"{each.name} = {supported(each.mean, each.mean_error, each.sd)} "
-        f"({supported(each.lower, each.interval_error, each.sd)} to "
-        f"{supported(each.upper, each.interval_error, each.sd)})"
-        for each in varying[:_NAMED]
-    )
-    more = f"; and {len(varying) - _NAMED:,} more" * (len(varying) > _NAMED)
-    source = "exact posterior" if posterior.exact else "sampler's draws"
-    source = "weighted twin" if model.derivation and model.derivation.is_weighted else source
-    said = f"Means and {posterior.prob:.0%} intervals, from the {source}: {first}{more}."
-    if is_doubtful(model):
-        return (
-            f"{said} The draws did not pass in full, so these and all later figures may be wrong.",
-            True,
-        )
-    return said, False
-
-
-def is_doubtful(model: ModelAudit) -> bool:
-    """Whether the later sections rest on draws that did not pass."""
-    return not model.derivation and not (model.validation and _is_full_pass(model.validation))
+    whose = "the supplied fit" if model.sampler == SUPPLIED else f"a fit by {model.sampler}"
+    said = f"The estimates are those of {whose}"
+    said += ", with the twin's beside them." if posterior.twin else "."
+    if model.is_confirmed:
+        return said, False
+    if model.twin_drawn:
+        return f"{said} The fit did not pass, so its own may be wrong.", "caveat"
+    return f"{said} The fit did not pass, so these and all later figures may be wrong.", True
 
 
 def _fit(model: ModelAudit) -> Said:
@@ -185,7 +297,7 @@ def _fit(model: ModelAudit) -> Said:
         tested = [s.p_value for check in model.posterior_predictive for s in check.statistics]
         said.append(
             "The predictive checks find no misfit; their smallest p-value is "
-            f"{min(tested, default=1):.2g}."
+            f"{p_value(min(tested, default=1))}."
         )
     else:
         reason = model.not_made["posterior_predictive"]
@@ -219,7 +331,7 @@ def _power_scaling(model: ModelAudit) -> Said:
     if not (scaling := model.power_scaling):
         return why_not("Power scaling", model.not_made["power_scaling"]), None
     # Where the priors seldom give such data, any sign of conflict says which prior is at fault.
-    is_surprised = bool(_outside(model.prior_predictive))
+    is_surprised = model.conflicts_with_priors
     said = []
     for diagnosis, words in _DIAGNOSES.items():
         found = [each for each in scaling.quantities if each.diagnosis == diagnosis]
@@ -273,9 +385,9 @@ def course(curve: Curve) -> str:
     else:
         said = (
             f"{over}, the Bayes factor for {curve.model} against {curve.against} lies between "
-            f"{bayes_factor(min(logs))} and {bayes_factor(max(logs))}"
+            f"{factor(min(logs), max(curve.se))} and {factor(max(logs), max(curve.se))}"
         )
-        if turns := [number(turn.at) for turn in curve.turns if turn.factor == 1]:
+        if turns := [rough(turn.at) for turn in curve.turns if turn.factor == 1]:
             where = f"{curve.name} = " if is_refitted else "a factor of "
             said += f", and the conclusion turns at {where}{listing(turns)}."
         else:
@@ -289,18 +401,18 @@ def _comparison(result: AuditResult) -> Said:
     if len(result.models) == 1:
         return "There is one model, so there is nothing to compare.", None
     if not (evidence := result.evidence):
-        return why_not("The comparison", result.not_made["evidence"]), True
-    best, second, *_ = sorted(evidence.models, key=lambda model: -(model.log_bayes_factor or 0))
-    log_factor = -(second.log_bayes_factor or 0)
-    error = with_error(log_factor, max(second.log_bayes_factor_se or 0, _FINEST))
-    said = [
-        f"The data favour {best.name} over {second.name} by a Bayes factor of "
-        f"BF₁₀ = {bayes_factor(log_factor)} (log {error})."
-    ]
+        missing = why_not("The comparison by Bayes factors", result.not_made["evidence"])
+        return f"{missing} {comparison.by_loo(result)}".strip(), True
+    said = [comparison.by_bayes_factor(result)]
+    is_wide = any(check.wide for model in result.models for check in model.prior_predictive)
     if not evidence.reliable:
         said.append("Do not rely on it: an evidence is unreliable.")
-    is_open = not evidence.reliable or "calibration" in result.not_made
-    return " ".join([*said, *_calibration(result)]), is_open or _is_off(result)
+    elif is_wide:
+        said.append("It rests on priors that are far wider than the data (see section 2).")
+    said += filter(None, [comparison.by_loo(result), *_calibration(result)])
+    return " ".join(said), not evidence.reliable or "calibration" in result.not_made or _is_off(
+        result
+    )
 
 
 def _is_off(result: AuditResult) -> bool:
@@ -337,12 +449,3 @@ def _checklist(result: AuditResult) -> Said:
         f"This report answers {states['answered']} items of the guidelines, and {states['author']} "
         f"are for the author.{missing}"
     ), False
-
-
-_OF_EACH_MODEL: dict[SectionName, Callable[[ModelAudit], Said]] = {
-    "model": _model,
-    "prior_predictive": _prior_predictive,
-    "computation": _computation,
-    "posterior": _posterior,
-    "fit": _fit,
-}

@@ -4,6 +4,7 @@ from bayestwin.reports import evidence, methods, sources
 from bayestwin.reports.document import Cited
 from bayestwin.reports.sources import Source
 from bayestwin.results.audit import AuditResult
+from bayestwin.results.records import SUPPLIED
 from bayestwin.words import listing
 
 
@@ -28,21 +29,27 @@ def cited_methods(result: AuditResult) -> Cited:
     how = "integration and weighted draws" if is_weighted else "exact integration and quadrature"
     tell(
         derived,
-        f"The posterior{of} was derived from the model's structure by {how}. It gave the estimates "
-        "and independent draws, and was the reference for the sampler unless the model came with "
-        "its own.",
+        f"The posterior{of} was derived from the model's structure by {how}, with no MCMC. This "
+        "twin was the reference for the fit.",
+    )
+    for sampler in dict.fromkeys(m.sampler for m in models if m.sampler not in ("", SUPPLIED)):
+        tell(True, f"A fit was made with {sampler}, and then judged as a supplied one.")
+    tell(
+        any(model.twin_drawn for model in models),
+        "Where a fit did not pass, the checks of the model used draws from the twin.",
     )
     runs = [run for model in models for run in (model.validation, model.sbc) if run]
     # Each run's first sentence counts its cases, which says nothing here.
     told = [sentence for run in runs for sentence in methods.cited_methods(run).sentences[1:]]
     said += [(sentence, list(cited)) for sentence, cited in dict(told).items()]
-    for part, source in (("prior_predictive", "priors"), ("posterior_predictive", "posterior")):
-        tell(
-            any(getattr(model, part) for model in models),
-            f"Statistics of the data were compared with those of data simulated from the {source}, "
-            f"at a level of {result.false_alarm:.0%} for each model with a Bonferroni correction.",
-            sources.PREDICTIVE_CHECKS,
-        )
+    simulated = (("prior_predictive", "priors"), ("posterior_predictive", "posterior"))
+    origins = [f"from the {of}" for part, of in simulated if any(getattr(m, part) for m in models)]
+    tell(
+        origins,
+        f"Statistics of the data were compared with those of data simulated {listing(origins)}, at "
+        f"a level of {result.false_alarm:.0%} for each check with a Bonferroni correction.",
+        sources.PREDICTIVE_CHECKS,
+    )
     tell(
         any(model.loo for model in models),
         "Leave-one-out predictions came from Pareto-smoothed importance sampling in ArviZ.",

@@ -1,33 +1,32 @@
 """What each section shows below its finding."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 
-from bayestwin.reports import overview
-from bayestwin.reports.audit import charts, checklist, diagram
-from bayestwin.reports.audit.findings import why_not
-from bayestwin.reports.derivation import derivation_blocks
-from bayestwin.reports.document import (
-    MAX_UNFOLDED_ROWS,
-    Block,
-    Code,
-    Drawing,
-    Facts,
-    Items,
-    Note,
-    Section,
+from bayestwin.reports import overview, supplied
+from bayestwin.reports.audit import charts, checklist
+from bayestwin.reports.audit.description import for_a_reader, table
+from bayestwin.reports.audit.figures import (
+    ends_of,
+    factor,
+    mean_of,
+    nats,
+    p_value,
+    rough,
+    sd_of,
+    simulated,
 )
-from bayestwin.reports.evidence import evidence_blocks
-from bayestwin.reports.numbers import probability, supported
-from bayestwin.reports.text import MISSING, amount, bayes_factor, number, with_error
-from bayestwin.reports.validation import check_blocks
-from bayestwin.results.audit import AuditResult, Curve, ModelAudit, PredictiveCheck, Variable
-from bayestwin.results.charts import TextTable
+from bayestwin.reports.audit.findings import by_variable, diagnosed, why_not
+from bayestwin.reports.document import Block, Code, Facts, Item, Items, Note, Section
+from bayestwin.reports.text import MISSING, amount, number, with_error
+from bayestwin.reports.validation import check_blocks, drawings
+from bayestwin.reports.wording import explanation, status
+from bayestwin.results.audit import AuditResult, Curve, Estimate, ModelAudit, PredictiveCheck
+from bayestwin.results.records import Result
 from bayestwin.words import count, listing
 
-_MOST_SOURCE_LINES = 150
-_RELATIONS = {"parameter": "∼", "observed": "∼", "deterministic": "=", "potential": "adds"}
+# A variable gets a row for each element up to these sizes: group effects, and coefficients.
+_MOST_EFFECTS, _MOST_COEFFICIENTS = 20, 100
+_MOST_SENSITIVE = 10
 _DIAGNOSES = {
     "none": MISSING,
     "conflict": "possible conflict",
@@ -35,155 +34,136 @@ _DIAGNOSES = {
 }
 
 
-def _table(caption: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> TextTable:
-    return TextTable(caption=caption, header=tuple(header), rows=tuple(map(tuple, rows)))
-
-
-def _shape(shape: Sequence[int]) -> str:
-    return " × ".join(f"{length:,}" for length in shape) or "1"
-
-
-def model(audit: ModelAudit) -> Iterator[Block]:
-    if description := audit.description:
-        variables = description.variables
-        yield _table(
-            "The equations and priors",
-            ("Variable", "Role", "Size", "Definition"),
-            (
-                (v.name, v.role, _shape(v.shape), _definition(v))
-                for v in variables
-                if v.role != "input"
-            ),
-        )
-        if any(v.definition for v in variables):
-            yield Note(
-                "A distribution is shown with the parameters of its log density, which may differ "
-                "from those in the code: a rate may appear as a scale. d₁, d₂, … are arrays "
-                "without a name, and f(…) stands for a formula that is not written out."
-            )
-        if len(variables) > diagram.MOST_VARIABLES:
-            yield Note(f"There is no diagram, as the model has {len(variables):,} variables.")
-        elif any(v.parents for v in variables):
-            yield Drawing("variables", diagram.CAPTION, partial(diagram.draw, variables))
-        yield _table(
-            "The data",
-            ("Array", "Role", "Size", "Distinct", "Mean", "Sd", "Minimum", "Maximum"),
-            (
-                (
-                    *(d.name, "observed" if d.observed else "input", _shape(d.shape)),
-                    f"{d.distinct:,}",
-                    *(number(x, ".5g") for x in (d.mean, d.sd, d.minimum, d.maximum)),
-                )
-                for d in description.data
-            ),
-        )
-        yield Section("The code", list(_source(description.source)))
-    if audit.derivation:
-        notes = Items.of(*audit.derivation.notes)
-        yield Section("The derivation", [*derivation_blocks(audit.derivation), notes])
-    else:
-        yield why_not("An exact derivation", audit.not_made["derivation"])
-
-
-def _definition(variable: Variable) -> str:
-    return f"{_RELATIONS[variable.role]} {variable.definition}" if variable.definition else MISSING
-
-
-def _source(source: str) -> Iterator[Block]:
-    lines = source.strip().splitlines()
-    yield Code(
-        "\n".join(line[:300] + "…" * (len(line) > 300) for line in lines[:_MOST_SOURCE_LINES])
-    )
-    if len(lines) > _MOST_SOURCE_LINES:
-        yield Note(f"The JSON has the other {count(len(lines) - _MOST_SOURCE_LINES, 'line')}.")
-
-
 def prior_predictive(audit: ModelAudit) -> Iterator[Block]:
     yield from _predictive(audit.prior_predictive, "priors")
     if audit.prior_predictive:
         yield Note(
-            "A wide prior is no fault, so only data that are more extreme than the simulations "
-            "count against it. Whether the simulations are plausible is for the author to judge."
+            "The p-values ask only whether the data are more extreme than the simulations. Whether "
+            "the simulations are plausible is for the author to judge."
         )
 
 
 def _predictive(checks: Sequence[PredictiveCheck], source: str) -> Iterator[Block]:
     yield from charts.predictive(checks, source)
     rows = [(check.variable, s) for check in checks for s in check.statistics]
-    yield _table(
+    yield table(
         f"The data beside {checks[0].simulated:,} simulations from the {source}" if checks else "",
         ("Statistic", "Data", "2.5%", "97.5%", "p-value"),
         (
-            (
-                f"{s.name} of {variable}" + " ▲" * s.flagged,
-                *(number(x, ".4g") for x in (s.observed, s.lower, s.upper)),
-                number(s.p_value, ".2g"),
-            )
+            (f"{s.name} of {variable}" + " ▲" * s.flagged, *simulated(s), p_value(s.p_value))
             for variable, s in sorted(rows, key=lambda row: not row[1].flagged)
         ),
     )
-    if rows:
+    if any(s.flagged for _, s in rows):
         yield Note(f"▲ marks a p-value of at most {max(check.level for check in checks):.2g}.")
     for check in checks:
         if check.failed:
             yield Note(
-                f"{check.failed:,} more simulations of {check.variable} overflowed, and were left "
-                "out. That is a sign of very wide priors."
+                f"{check.failed:,} more simulations of {check.variable} were too extreme to be "
+                "drawn, and were left out."
             )
 
 
 def computation(audit: ModelAudit) -> Iterator[Block]:
-    for run in filter(None, (audit.validation, audit.sbc)):
-        (case,) = run.cases
-        blocks: list[Block] = [case.reference and f"Reference: {case.reference}", case.scope]
-        blocks.append(Items.of(*case.notes))
-        for check in sorted(case.checks, key=overview.urgency):
-            blocks += check_blocks(check, case.name)
-        yield from blocks if run is audit.validation else [Section("On simulated data", blocks)]
+    if audit.validation:
+        yield from _of_fit(audit.validation)
+    if audit.sbc:
+        yield Section("On simulated data", list(_in_full(audit.sbc)))
+
+
+def _of_fit(run: Result) -> Iterator[Block]:
+    """The next section has the estimates beside the twin's, so they are not repeated here."""
+    if not (check := supplied.judged_draws(run)):
+        yield from _in_full(run)
+        return
+    (case,) = run.cases
+    others = (each for each in case.checks if each is not check and each.verdict != "pass")
+    yield diagnosed([each for each in case.checks if each.kind == "diagnostics"])
+    yield from (Item(explanation(c), status(c), c.kind.capitalize()) for c in others)
+    yield from supplied.largest_errors(check)
+    if check.verdict == "fail":
+        yield from drawings(check, case.name)
+    tolerance = run.settings.tolerance or 0
+    if check.parameters:
+        yield Note(
+            f"The tolerance is {tolerance:g} sd in a mean and {50 * tolerance:g}% in an sd. "
+            f"Reference: {case.reference}. {for_a_reader(case.scope)}"
+        )
+    yield from (Note(for_a_reader(note)) for note in case.notes if note not in check.message)
+
+
+def _in_full(run: Result) -> Iterator[Block]:
+    (case,) = run.cases
+    yield from (case.reference and f"Reference: {case.reference}", case.scope)
+    yield Items.of(*case.notes)
+    for check in sorted(case.checks, key=overview.urgency):
+        yield from check_blocks(check, case.name)
 
 
 def posterior(audit: ModelAudit) -> Iterator[Block]:
     if not (found := audit.posterior):
         return
-    estimates, caption = list(found.estimates), "The posterior"
-    if len(estimates) > MAX_UNFOLDED_ROWS:
-        sizes = Counter(each.name.partition("[")[0] for each in estimates)
-        small = [each for each in estimates if sizes[each.name.partition("[")[0]] <= 8]
-        large = [each for each in estimates if sizes[each.name.partition("[")[0]] > 8]
-        estimates = small + sorted(large, key=lambda each: each.ess or float("inf"))
-        caption += ": small variables first, and then the lowest ESS first"
-    ends = (f"{50 * (1 + side * found.prob):g}%" for side in (-1, 1))
-    yield _table(
-        caption,
-        ("Quantity", "Mean", "Sd", *ends, "R-hat", "ESS"),
-        (
-            (
-                each.name,
-                supported(each.mean, each.mean_error, each.sd),
-                supported(each.sd, each.sd_error, each.sd),
-                *(supported(end, each.interval_error, each.sd) for end in (each.lower, each.upper)),
-                number(each.rhat, ".3f"),
-                amount(each.ess),
-            )
-            for each in estimates
-        ),
+    twin = {each.name: each for each in found.twin}
+    theirs = "Twin" if audit.derivation and audit.derivation.is_weighted else "Exact"
+    ends = [f"{50 * (1 + side * found.prob):g}%" for side in (-1, 1)]
+    variables = by_variable(found.estimates)
+    long = {name: own for name, own in variables.items() if len(own) > _most_rows(audit, name)}
+
+    def row(each: Estimate) -> list[str]:
+        cells = [each.name, mean_of(each), sd_of(each), *ends_of(each)]
+        cells += [number(each.rhat, ".3f"), rough(each.ess)]
+        if other := twin.get(each.name):
+            return [*cells, mean_of(other), sd_of(other), *ends_of(other)]
+        return cells + [MISSING] * 4 * bool(twin)
+
+    beside = [f"{theirs} {figure}" for figure in ("mean", "sd", *ends) if twin]
+    yield table(
+        "The posterior, from the twin" if found.exact else "The fit's estimates",
+        ("Quantity", "Mean", "Sd", *ends, "R-hat", "ESS", *beside),
+        (row(e) for name, own in variables.items() if name not in long for e in own if e.sd != 0),
     )
-    left_out = f" {found.left_out:,} elements of deterministic variables are left out."
-    yield Note(
-        "Intervals are central. The last digit of each figure is no finer than its numerical "
-        "standard error. R-hat and the bulk effective sample size (ESS) are those of the sampler's "
-        f"chains.{left_out * bool(found.left_out)}"
+    yield table(
+        "Long variables in short. The JSON has each element",
+        ("Variable", "Elements", "Lowest mean", "Highest mean", "Largest R-hat", "Smallest ESS"),
+        (_in_short(name, own) for name, own in long.items()),
     )
-    yield from charts.histograms(found.histograms)
+    notes = ["Only the last digit of a figure is uncertain. ESS is the bulk effective sample size."]
+    if constant := sum(each.sd == 0 for each in found.estimates):
+        notes.append(f"{count(constant, 'element')} that never changed are left out.")
+    if found.not_shown:
+        notes.append(f"Not shown: {listing(found.not_shown)}.")
+    elif found.left_out:
+        notes.append(f"{found.left_out:,} elements of deterministic variables are left out.")
+    yield Note(" ".join(notes))
+    own_rows = [each for each in found.histograms if each.name.partition("[")[0] not in long]
+    yield from charts.histograms(own_rows or found.histograms, theirs.lower())
+
+
+def _most_rows(audit: ModelAudit, variable: str) -> float:
+    if audit.validation and variable in (audit.validation.settings.var_names or ()):
+        return float("inf")
+    is_top_level = not audit.power_scaling or variable in audit.power_scaling.priors
+    return _MOST_COEFFICIENTS if is_top_level else _MOST_EFFECTS
+
+
+def _in_short(name: str, elements: Sequence[Estimate]) -> tuple[str, ...]:
+    ordered = sorted(elements, key=lambda each: each.mean or 0)
+    return (
+        *(name, f"{len(elements):,}", mean_of(ordered[0]), mean_of(ordered[-1])),
+        number(max((each.rhat for each in elements if each.rhat), default=None), ".3f"),
+        rough(min((each.ess for each in elements if each.ess), default=None)),
+    )
 
 
 def fit(audit: ModelAudit) -> Iterator[Block]:
+    if audit.twin_drawn:
+        yield Note("This section and the next use draws from the twin, in place of the fit's.")
     yield from _predictive(audit.posterior_predictive, "posterior")
     if audit.posterior_predictive:
         yield Note("Dispersion is the mean squared Pearson residual. Only a high one is a fault.")
-    if not audit.loo:
+    if not (audit.loo or audit.is_point):
         yield why_not("Leave-one-out cross-validation", audit.not_made["loo"])
-    yield _table(
+    yield table(
         "Leave-one-out cross-validation (LOO)",
         ("Variable", "Observations", "elpd", "Effective parameters", "High Pareto k"),
         (
@@ -191,7 +171,7 @@ def fit(audit: ModelAudit) -> Iterator[Block]:
                 loo.variable,
                 f"{loo.observations:,}",
                 "undefined" if loo.elpd is None else with_error(loo.elpd, loo.se),
-                number(loo.effective_parameters, ".1f"),
+                rough(loo.effective_parameters),
                 f"{loo.above_threshold:,}",
             )
             for loo in audit.loo
@@ -209,17 +189,19 @@ def fit(audit: ModelAudit) -> Iterator[Block]:
 
 def sensitivity(audit: ModelAudit, curves: Sequence[Curve]) -> Iterator[Block]:
     if scaling := audit.power_scaling:
-        yield _table(
-            "Sensitivity to power scaling, the most sensitive first",
+        total = len(scaling.quantities)
+        yield table(
+            "Sensitivity to power scaling, the most sensitive first"
+            + f" ({_MOST_SENSITIVE} of {total:,})" * (total > _MOST_SENSITIVE),
             ("Quantity", "Prior", "Likelihood", "Shift, sds", "Change in sd", "ArviZ's reading"),
             (
                 (
                     each.name + " ▲" * each.material,
-                    *(f"{each.prior:.3f}", f"{each.likelihood:.3f}"),
+                    *(f"{each.prior:.2f}", f"{each.likelihood:.2f}"),
                     *(number(each.shift, "+z.2f"), number(each.rescaling, "+z.0%")),
                     _DIAGNOSES[each.diagnosis],
                 )
-                for each in scaling.quantities
+                for each in scaling.quantities[:_MOST_SENSITIVE]
             ),
         )
         left_out = f" {scaling.left_out:,} elements of the largest variables are left out."
@@ -231,11 +213,11 @@ def sensitivity(audit: ModelAudit, curves: Sequence[Curve]) -> Iterator[Block]:
             f"{left_out * bool(scaling.left_out)}"
         )
     yield from charts.curves(curves)
-    yield _table(
+    yield table(
         "Where the Bayes factor crosses 1, 3 or 10, either way",
         ("What varies", "Against", "At", "Bayes factor"),
         (
-            (_varied(curve), curve.against or "", number(turn.at), number(turn.factor, ".2g"))
+            (_varied(curve), curve.against or "", rough(turn.at), number(turn.factor, ".2g"))
             for curve in curves
             for turn in curve.turns
         ),
@@ -243,13 +225,10 @@ def sensitivity(audit: ModelAudit, curves: Sequence[Curve]) -> Iterator[Block]:
     for curve in curves:
         if curve.method == "refitted":
             points = zip(curve.values, curve.log_bayes_factor, curve.se, strict=True)
-            yield _table(
+            yield table(
                 f"The curve over {curve.name}, ± one standard error",
                 (curve.name, "Log Bayes factor", "Bayes factor"),
-                (
-                    (number(x, ".5g"), with_error(y, max(se, 1e-3)), bayes_factor(y))
-                    for x, y, se in points
-                ),
+                ((number(x, ".4g"), nats(y, se), factor(y, se)) for x, y, se in points),
             )
             yield Items.of(*curve.warnings, status="warning")
     if "widening" in audit.not_made and audit.posterior and not curves:
@@ -260,48 +239,9 @@ def _varied(curve: Curve) -> str:
     return curve.name if curve.method == "refitted" else f"the width of the prior of {curve.name}"
 
 
-def comparison(result: AuditResult) -> Iterator[Block]:
-    if not result.evidence:
-        return
-    yield from evidence_blocks(result.evidence)
-    yield _table(
-        "Each model's posterior probability under its own prior probability",
-        ("Prior probability", *(odds.model for odds in result.prior_odds)),
-        (
-            (f"{prior:g}", *(probability(odds.posterior[at]) for odds in result.prior_odds))
-            for at, prior in enumerate(result.prior_probabilities)
-        ),
-    )
-    needed = [f"{probability(odds.needed)} for {odds.model}" for odds in result.prior_odds]
-    yield Note(
-        "The other models share the rest of the prior evenly. The prior probability at which the "
-        f"posterior one reaches 0.95 is {listing(needed)}."
-    )
-    if calibration := result.calibration:
-        yield _table(
-            f"The probabilities on {calibration.simulations:,} data sets from each model",
-            ("Model", "Prior", "Mean posterior", "Chosen when true"),
-            (
-                (
-                    m.model + " ▲" * m.flagged,
-                    f"{m.prior:.3f}",
-                    with_error(m.mean, max(m.se, 1e-4)),
-                    f"{m.chosen_when_true:.0%}",
-                )
-                for m in calibration.models
-            ),
-        )
-        yield Note(
-            "If the Bayes factors are right, each mean posterior probability equals the prior one. "
-            f"▲ marks a gap that chance gives less than {calibration.level:.1%} of the time. A "
-            "bias of less than about 5 standard errors may go unseen. An evidence was unreliable "
-            f"in {count(calibration.unreliable, 'data set')}."
-        )
-
-
 def reproduce(result: AuditResult) -> Iterator[Block]:
     yield Code(result.command or "")
-    yield _table(
+    yield table(
         "The data's SHA-256",
         ("Model", "Hash"),
         ((m.name, m.data_hash or m.not_made.get("data_hash", MISSING)) for m in result.models),
@@ -312,6 +252,6 @@ def reproduce(result: AuditResult) -> Iterator[Block]:
 
 def guidelines(result: AuditResult) -> Iterator[Block]:
     for title, answers in checklist.items(result).items():
-        yield _table(
+        yield table(
             title, ("Item", "Asks for", "Where"), ((a.label, a.item, a.where) for a in answers)
         )

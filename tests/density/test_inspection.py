@@ -1,7 +1,7 @@
 import numpy as np
 import pymc as pm
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from bayestwin.density.inspection import inspection_of
 from bayestwin.density.languages import density_of
@@ -65,16 +65,64 @@ def test_the_likelihood_and_new_data_are_given_the_parameters(inspection):
     assert stats.kstest((new - MEAN).ravel() / 0.5, "norm").pvalue > 0.001
 
 
+def definitions(inspection):
+    return {v.name: v.definition for v in inspection.variables() if v.definition}
+
+
 def test_equations_keep_their_brackets_and_name_each_distributions_parameters():
     with pm.Model() as model:
         a, b = pm.Gamma("a", 2, 4), pm.Normal("b", [250, 0], pm.Data("width", 3.0))
-        pm.Deterministic("c", (a - (b[0] + 1)) ** 2 / (a * b[1:]) - (-a) ** 3)
-        pm.Poisson("y", pm.math.exp(np.arange(12.0).reshape(6, 2) @ b), observed=GROUP)
+        pm.Deterministic("c", (a - (b[0] + 1)) ** 2 / (a * b[1]) - (-a) ** 3)
+        pm.Poisson("y", pm.math.exp(0 + np.arange(12.0).reshape(6, 2) @ b), observed=GROUP)
     inspection = inspection_of(density_of(model))
-    assert {v.name: v.definition for v in inspection.variables() if v.definition} == {
-        "a": "Gamma(alpha=2, scale=0.25)",
+    assert definitions(inspection) == {
+        "a": "Gamma(alpha=2, beta=4)",
         "b": "Normal(mu=[250, 0], sigma=width)",
-        "c": "(a − (b[0] + 1))^2 / (a · b[1:]) − (−a)^3",
-        "y": "Poisson(mu=exp(d₁ @ b))",
+        "c": "(a − (b[0] + 1))^2 / (a · b[1]) − (−a)^3",
+        "y": "Poisson(mu=exp(d₁[i, :] @ b))",
     }
     assert {name: x.shape for name, x in inspection.inputs().items()} == {"width": (), "d₁": (6, 2)}
+
+
+def test_each_distribution_has_the_parameters_that_its_author_gave():
+    with pm.Model() as model:
+        a, s = pm.Normal("a", 0, tau=4), pm.Exponential("s", 0.3)
+        p = pm.Beta("p", mu=pm.math.sigmoid(a), nu=s)
+        u, x = pm.Gamma("u", mu=s, sigma=p, shape=(3, 2)), pm.Data("x", Y)
+        mu = pm.Deterministic("mu", u[pm.Data("group", GROUP), 1] * x)
+        pm.NegativeBinomial("y1", mu=mu, alpha=s, observed=GROUP)
+        pm.NegativeBinomial("y2", n=s, p=p, observed=GROUP)
+        pm.ZeroInflatedPoisson("y3", psi=p, mu=mu, observed=GROUP)
+        pm.Truncated("y4", pm.Poisson.dist(mu), upper=6, observed=GROUP)
+        pm.OrderedLogistic("y5", a * x, u[0].cumsum(), observed=GROUP, compute_p=False)
+        pm.Bernoulli("y6", logit_p=(u.T[:, GROUP] * x).sum(axis=0), observed=GROUP > 0)
+    assert definitions(inspection_of(density_of(model))) == {
+        "a": "Normal(mu=0, tau=4)",
+        "s": "Exponential(lam=0.3)",
+        "p": "Beta(mu=logistic(a), nu=s)",
+        "u": "Gamma(mu=s, sigma=p)",
+        "mu": "u[group[i], 1] · x[i]",
+        "y1": "NegativeBinomial(mu=mu[i], alpha=s)",
+        "y2": "NegativeBinomial(n=s, p=p)",
+        "y3": "ZeroInflatedPoisson(psi=p, mu=mu[i])",
+        "y4": "Truncated(Poisson(mu=mu[i]), upper=6)",
+        "y5": "OrderedLogistic(eta=a · x[i], cutpoints=cumulative_sum(u[0, :]))",
+        "y6": "Bernoulli(logit_p=sum(u[d₁[i], :] · x[i]))",
+    }
+
+
+@pytest.mark.parametrize(
+    ("rate", "lower", "upper"),
+    [(4, 2, 6), (40, 2, 6), (0.05, 1, None), (2, 3, None), (900, 0, 400)],
+)
+def test_a_truncated_count_is_drawn_however_far_its_bounds_are(rate, lower, upper):
+    with pm.Model() as model:
+        count = pm.Poisson.dist(pm.Exponential("rate", 1))
+        pm.Truncated("y", count, lower, upper, observed=[lower] * 500)
+    values = {"rate": np.full(4, float(rate))}
+    new = inspection_of(density_of(model)).replicate(values, 4, np.random.default_rng(0))["y"]
+    k = np.arange(lower, (upper or 50) + 1)
+    cdf = special.softmax(stats.poisson.logpmf(k, rate)).cumsum()
+    assert np.isin(new, k).all()
+    # The bound of Dvoretzky, Kiefer and Wolfowitz, at a level of 0.001.
+    assert np.abs((new.reshape(-1, 1) <= k).mean(axis=0) - cdf).max() < (3.8 / new.size) ** 0.5

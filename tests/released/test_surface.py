@@ -10,7 +10,7 @@ from bayestwin.results.verdict import EXIT_CODES
 
 RELEASES = sorted(Path(__file__).parent.glob("*.json"))
 # Defaults that changed for the users' gain. CHANGELOG.md has the upgrade step of each.
-CHANGED = {("validate", "tolerance"), ("compare", "tolerance"), ("calibrate", "tolerance")}
+CHANGED = {(verb, "tolerance") for verb in ("validate", "compare", "calibrate", "audit")}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.stem)

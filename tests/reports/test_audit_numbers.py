@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+from bayestwin.reports.audit.figures import factor, nats, rough
 from bayestwin.reports.numbers import supported
 from bayestwin.reports.text import bayes_factor
 
@@ -28,3 +29,10 @@ def test_only_the_last_digit_is_uncertain(value, error, sd, shown):
 def test_a_bayes_factor_of_any_size_is_written():
     assert [*map(bayes_factor, (2.8483, -1, 5000))] == ["17.3", "0.368", "3.0 × 10²¹⁷¹"]
     assert bayes_factor(math.log(9.99e8)) == "1.0 × 10⁹"
+
+
+def test_a_log_bayes_factor_ends_at_its_error():
+    found = [nats(2.848312, se) for se in (0.00034, 0.0042, 0.096, 1.2)]
+    assert found == ["2.848 ± 0.001", "2.848 ± 0.005", "2.8 ± 0.1", "3 ± 2"]
+    assert [factor(2.848312, se) for se in (0.001, 0.05, 0.5)] == ["17.3", "17", "20"]
+    assert [*map(rough, (4.04e10, 3249, -0.01234, 0))] == ["4.0 × 10¹⁰", "3,200", "−0.012", "0"]

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import xarray as xr
 
 from bayestwin.density.fits import names_in, values_of
 from bayestwin.density.interface import Density, Parameter, Values
+from bayestwin.density.matching import by_variable
+from bayestwin.density.selection import VarNames, chosen_variables
+from bayestwin.errors import InputError
 
-# Deterministic variables are left out, the largest first, beyond this many elements.
-_MOST_DERIVED = 2000
-# Numbers in one array of draws: 320 MB.
-_MOST_NUMBERS = 4e7
+# Numbers in one array of draws: 80 MB. A check holds about five such arrays at once.
+_MOST_NUMBERS = 1e7
 
 
 def affordable(wanted: int, width: int) -> int:
@@ -24,25 +25,41 @@ def affordable(wanted: int, width: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """Each of `variables` as an array (chain, draw, *shape). The smallest variables come first."""
+    """`arrays` by (chain, draw, *shape): the `shown` variables, and the model's `parameters`.
 
-    variables: Sequence[Parameter]
+    A fit that lacks a parameter which is not shown has no `parameters`.
+    """
+
+    shown: Sequence[Parameter]
+    parameters: Sequence[str]
     arrays: Values
     chains: int
     length: int
 
     @classmethod
-    def of(cls, density: Density, posterior: xr.Dataset) -> Draws:
-        held = names_in(posterior)
-        derived = sorted((d for d in density.derived if d.name in held), key=lambda d: d.size)
-        totals = np.cumsum([d.size for d in derived])
-        kept = [d for d, total in zip(derived, totals, strict=True) if total <= _MOST_DERIVED]
-        variables = sorted([*density.parameters, *kept], key=lambda each: max(each.size, 8))
-        arrays = values_of(posterior, variables)
+    def of(cls, density: Density, posterior: xr.Dataset, var_names: VarNames = None) -> Draws:
+        """The smallest variables are shown first. A Deterministic that the fit lacks is not."""
+        if not {"chain", "draw"} <= set(posterior.dims):
+            raise InputError(f"draws need the dimensions chain and draw, not {[*posterior.dims]}")
+        names = by_variable(names_in(posterior))
+        # Names match in any case, but the draws of sigma are not those of Sigma beside it.
+        own = {each.name for each in (*density.parameters, *density.derived)}
+        loosely = {name.lower() for name in names.keys() - own}
+
+        def is_held(each: Parameter) -> bool:
+            stem = each.name.partition("[")[0]
+            return stem in names or stem.lower() in loosely
+
+        chosen = chosen_variables(density, var_names)
+        shown = [each for each in chosen if each in density.parameters or is_held(each)]
+        parameters = density.parameters if all(map(is_held, density.parameters)) else ()
+        arrays = values_of(posterior, [*shown, *(p for p in parameters if p not in shown)])
         for name, x in arrays.items():
             # Whole numbers keep their type, as a model may index by them.
             arrays[name] = x.astype(posterior[name].dtype) if name in posterior else x
-        return cls(variables, arrays, posterior.sizes["chain"], posterior.sizes["draw"])
+        shown.sort(key=lambda each: max(each.size, 8))
+        sizes = posterior.sizes["chain"], posterior.sizes["draw"]
+        return cls(shown, [each.name for each in parameters], arrays, *sizes)
 
     @property
     def count(self) -> int:
@@ -51,17 +68,17 @@ class Draws:
     def thinned(self, most: int) -> Draws:
         step = -(-self.count // most)
         arrays = {name: x[:, ::step] for name, x in self.arrays.items()}
-        return Draws(self.variables, arrays, self.chains, len(range(0, self.length, step)))
+        return replace(self, arrays=arrays, length=len(range(0, self.length, step)))
 
     def values(self) -> Values:
         """With one draw in each row, chain after chain."""
         return {name: x.reshape(self.count, *x.shape[2:]) for name, x in self.arrays.items()}
 
     def elements(self) -> Values:
-        """Each element by its name, as an array (chain, draw)."""
+        """Each element that is shown, by its name, as an array (chain, draw)."""
         return {
             name: column
-            for v in self.variables
+            for v in self.shown
             for name, column in zip(
                 v.elements,
                 np.moveaxis(self.arrays[v.name].reshape(self.chains, self.length, -1), -1, 0),

@@ -17,6 +17,15 @@ from bayestwin.validation.audit.subject import Subject
 
 SIMULATIONS = 4000
 _FEWEST_SIMULATIONS, _QUANTILES = 100, 41
+# A prior that is c times too wide lowers the evidence about c times, and a Bayes factor of 100 is
+# what Jeffreys called decisive.
+WIDE = 100
+# Of five normal values, the range is below a fifth of its mean once in 400 times.
+_FEWEST_FOR_A_RANGE = 5
+# The band ends at the 95% point, so beyond this share of overflows its end is infinite.
+_OVERFLOWS = 0.05
+# This share of probabilities is within 0.1% of 0 or 1 if their log odds have an sd of 27.
+_CERTAIN, _MOSTLY_CERTAIN, _CERTAINTY_DRAWS = 1e-3, 0.8, 400
 
 type Side = Literal["both", "high", "low"]
 
@@ -39,7 +48,7 @@ _STATISTICS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "share of zeros": lambda sets: np.mean(sets == 0, axis=1),
     "dispersion": _dispersion,
 }
-# A wide prior is no fault, so only data that are more extreme than it allows count against it.
+# Width is measured apart, so only data that are more extreme than a prior allows count here.
 _OF_PRIOR: dict[str, Side] = {"median": "both", "sd": "high", "minimum": "low", "maximum": "high"}
 # A fitted model lies closer to its own data than to new data, so a low dispersion is no fault.
 _OF_POSTERIOR: dict[str, Side] = {
@@ -63,7 +72,40 @@ def prior_checks(
     draws = affordable(SIMULATIONS, density.size + sum(x.size for x in observed.values()))
     values = density.constrain(density.draw_prior(draws, rng)) if density.parameters else {}
     simulated = subject.inspection.replicate(values, draws, rng)
-    return _checks(observed, simulated, _OF_PRIOR, false_alarm)
+    checks = _checks(observed, simulated, _OF_PRIOR, false_alarm)
+    if binary := [c.variable for c in checks if _is_binary(simulated[c.variable])]:
+        few = {name: x[:_CERTAINTY_DRAWS] for name, x in values.items()}
+        terms = subject.inspection.log_likelihood(few, min(draws, _CERTAINTY_DRAWS))
+    return tuple(
+        _with_certainty(check, observed[check.variable], terms[check.variable])
+        if check.variable in binary
+        else _with_width(check, observed[check.variable], simulated[check.variable])
+        for check in checks
+    )
+
+
+def _is_binary(x: np.ndarray) -> bool:
+    return bool(np.isin(x[np.isfinite(x)], (0, 1)).all())
+
+
+def _with_width(check: PredictiveCheck, y: np.ndarray, simulated: np.ndarray) -> PredictiveCheck:
+    """A few values may lie close together by chance, so their size stands in for their range."""
+    rows = simulated.reshape(len(simulated), -1)
+    rows = rows[np.isfinite(rows).all(axis=1)]
+    low = float(np.quantile(rows.min(axis=1), 0.05, method="inverted_cdf"))
+    high = float(np.quantile(rows.max(axis=1), 0.95, method="inverted_cdf"))
+    y = y.astype(float)
+    span = np.ptp(y) if y.size >= _FEWEST_FOR_A_RANGE else max(np.ptp(y), np.abs(y).max())
+    width = finite((high - low) / span) if span else None
+    is_wide = (width or 0) > WIDE or check.failed > _OVERFLOWS * len(simulated)
+    return replace(check, reach=(low, high), width=width, wide=is_wide)
+
+
+def _with_certainty(check: PredictiveCheck, y: np.ndarray, terms: np.ndarray) -> PredictiveCheck:
+    """However wide the priors, such data stay in range. It is their probabilities that run out."""
+    share = float(np.mean(np.abs(np.exp(terms) - 0.5) > 0.5 - _CERTAIN))
+    is_mixed = 10 * _CERTAIN < y.mean() < 1 - 10 * _CERTAIN
+    return replace(check, at_limits=share, wide=bool(is_mixed and share > _MOSTLY_CERTAIN))
 
 
 def posterior_checks(
@@ -98,6 +140,9 @@ def _check(
             f"only {len(rows)} of {len(simulated):,} simulations of {name} gave finite numbers"
         )
     sets = np.vstack([y.reshape(1, -1), rows])
+    if _is_binary(sets):
+        # The mean says all that the other summaries can.
+        sides = {"mean": "both", **{name: sides[name] for name in sides.keys() & {"dispersion"}}}
     found = {statistic: _STATISTICS[statistic](sets) for statistic in sides}
     if y.dtype.kind == "f" and rows.all():
         # Rounding makes some continuous data zero, which no simulation ever is.

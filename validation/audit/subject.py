@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -10,21 +11,31 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+import xarray as xr
+
 from bayestwin.density.inspection import Inspection, inspection_of
 from bayestwin.density.interface import Density
 from bayestwin.errors import InputError, describe_error
 from bayestwin.validation.case import Case, built
 from bayestwin.validation.model_file import is_stan, load_model, read_names, takes_data
+from bayestwin.validation.references.given import with_given_reference
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """`arguments` are those of the function that made the model, and `rebuild` changes one."""
+    """`arguments` are those of the function that made the model, and `rebuild` changes one.
+
+    `namespace` is that of the code that made the model. `fit` is the user's own, and `var_names`
+    chooses the variables to judge and show.
+    """
 
     case: Case
     arguments: Mapping[str, Any] = field(default_factory=dict)
     rebuild: Callable[[str, float], Any] | None = None
     source: str = ""
+    namespace: Mapping[str, Any] = field(default_factory=dict)
+    fit: xr.DataTree | None = None
+    var_names: tuple[str, ...] | None = None
 
     @property
     def name(self) -> str:
@@ -94,27 +105,33 @@ def _subject(name: str, source: Any, data: Any) -> Subject:
     if is_stan(source):
         return Subject(Case(name, load_model(source, data, needs_parameters=False)))
     if isinstance(source, Case):
-        return _of_case(replace(source, name=name), None)
+        return _of_case(replace(source, name=name), None, _namespace_of(source.model))
     if not isinstance(source, str | Path):
-        return _of_case(Case(name, source), data)
+        return _of_case(Case(name, source), data, _namespace_of(source))
 
     def read(names: Mapping[str, Any]) -> Subject:
         if "model" not in names:
             raise InputError(f"{source} defines no variable named model")
         case = Case(name, names["model"], names.get("reference"), mapping=names.get("mapping", {}))
-        return _of_case(case, names.get("data"))
+        return _of_case(case, names.get("data"), dict(names))
 
     subject = read_names(source, read)
     return replace(subject, source=Path(source).read_text(encoding="utf-8-sig", errors="replace"))
 
 
-def _of_case(case: Case, data: Any) -> Subject:
+def _namespace_of(model: Any) -> Mapping[str, Any]:
+    """That of a model's function, or else the script's or the notebook's."""
+    return dict(getattr(model, "__globals__", None) or vars(sys.modules["__main__"]))
+
+
+def _of_case(case: Case, data: Any, namespace: Mapping[str, Any]) -> Subject:
     """`data` are the arguments of a NumPyro function."""
     given: Any = case.model
     data = data if isinstance(data, Mapping) else None
     made = replace(case.for_a_run(), model=built(given, data, needs_parameters=False))
+    made = with_given_reference(made)
     if not (inspect.isroutine(given) or isinstance(given, partial)):
-        return Subject(made)
+        return Subject(made, namespace=namespace)
 
     def rebuild(name: str, value: float) -> Any:
         rest = data and {key: each for key, each in data.items() if key != name}
@@ -123,4 +140,5 @@ def _of_case(case: Case, data: Any) -> Subject:
     parameters = inspect.signature(given).parameters.values()
     named = [p for p in parameters if p.kind in (p.KEYWORD_ONLY, p.POSITIONAL_OR_KEYWORD)]
     used = getattr(made.model, "arguments", {})
-    return Subject(made, {p.name: used.get(p.name, p.default) for p in named}, rebuild)
+    arguments = {p.name: used.get(p.name, p.default) for p in named}
+    return Subject(made, arguments, rebuild, namespace=namespace)

@@ -14,6 +14,7 @@ import numpy as np
 import pymc as pm
 from pytensor.graph import ancestors
 
+from bayestwin.density.bambi.statement import Statement, statement_of
 from bayestwin.density.interface import Values
 from bayestwin.density.pymc.rewriting import copy_of
 
@@ -29,6 +30,7 @@ class Fitted:
     means: Mapping[str, Mapping[str, np.ndarray]]
     scales: Mapping[str, str]
     automatic: Mapping[str, str]
+    stated: Statement
 
     @property
     def sampled_names(self) -> dict[str, str]:
@@ -68,7 +70,8 @@ def pymc_model_of(model: Any) -> pm.Model:
         for part in parts
         if part.intercept_term and part.common_terms and model.center_predictors
     }
-    made.bambi = Fitted(means, dict(_scales(made)), dict(_automatic_priors(model, parts)))
+    automatic = dict(_automatic_priors(model, parts))
+    made.bambi = Fitted(means, dict(_scales(made)), automatic, statement_of(model, parts))
     for name, terms in means.items():
         centred, dims = made[name], made.named_vars_to_dims.get(name)
         rename(made, name, made.bambi.sampled_names[name])

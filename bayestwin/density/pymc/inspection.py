@@ -10,6 +10,7 @@ import numpy as np
 import pymc as pm
 import pytensor.scalar as ps
 from pymc.distributions.distribution import support_point
+from pymc.exceptions import TruncationError
 from pytensor.graph import ancestors
 from pytensor.tensor.math import Dot
 
@@ -23,9 +24,15 @@ from bayestwin.density.pymc.graph.flat import shapes_of, split, tensor, with_dat
 from bayestwin.density.pymc.graph.steps import Graph, Steps, simplified
 from bayestwin.density.pymc.rewriting import copy_of
 from bayestwin.density.pymc.structure import given_parents
+from bayestwin.density.pymc.truncation import with_listed_tails
+from bayestwin.density.pymc.usual_parameters import is_random
 from bayestwin.errors import InputError, describe_error
 
 _LINEAR = ps.Add | ps.Sub | ps.Neg | ps.Mul | ps.TrueDiv | ps.Cast | ps.Identity
+# The first is for the rows of the data.
+_LETTERS = "ijklmnpqr"
+# NumPy and PyMC refuse what a wide prior may give, such as a Poisson rate of 1e30.
+_NOT_DRAWN = ValueError, OverflowError, TruncationError
 
 
 class PyMCInspection(Inspection):
@@ -53,26 +60,37 @@ class PyMCInspection(Inspection):
         }
         named = [each for each in model.named_vars.values() if each in roles]
         equations = Equations(named, model.data_vars)
-        written = [equations.of(each) for each in named]
-        variables = [
-            Node(x.name, roles[x], shape, w.text, w.parents)
-            for x, shape, w in zip(named, shapes_of(named), written, strict=True)
-        ]
+        shapes = dict(zip(named, shapes_of(named), strict=True))
+        rows = {shapes[rv][0] for rv in model.observed_RVs if shapes[rv]}
+        letters = [letter for letter in _LETTERS if letter not in model.named_vars]
+        variables = []
+        for x, shape in shapes.items():
+            is_joint = is_random(x) and (getattr(x.owner.op, "ndim_supp", None) or 0) > 0
+            first = int(not (shape and shape[0] in rows))
+            index = tuple(letters[first : first + len(shape)])
+            index = () if is_joint or len(index) < len(shape) else index
+            written = equations.of(x, index, is_prior=roles[x] == "parameter")
+            dims = tuple(str(dim or "") for dim in model.named_vars_to_dims.get(x.name, ()))
+            variables.append(
+                Node(x.name, roles[x], shape, written.text, written.parents, index, dims)
+            )
         used = {name for variable in variables for name in variable.parents}
         arrays = {name: x for name, x in equations.arrays.items() if name in used}
-        inputs = [Node(name, "input", x.shape) for name, x in arrays.items()]
+        inputs = [
+            Node(name, "input", x.shape, is_index=name in equations.indices)
+            for name, x in arrays.items()
+        ]
         return [*inputs, *variables], arrays
 
     def replicate(self, values: Values, draws: int, rng: np.random.Generator) -> Values:
         found = {}
         for rv in self._observed():
             graph, parents = given_parents(self._model, rv)
-            draw = _function(parents, graph)
+            draw = _function(parents, with_listed_tails(graph))
             found[rv.name] = rows = np.full((draws, *shapes_of([rv])[0]), np.nan)
             try:
                 for at, given in enumerate(_by_draw(values, draws, parents)):
-                    # NumPy refuses what a wide prior may give, such as a Poisson rate of 1e30.
-                    with np.errstate(all="ignore"), suppress(ValueError, OverflowError):
+                    with np.errstate(all="ignore"), suppress(*_NOT_DRAWN):
                         rows[at] = draw(*given, rng=rng)[0]
             except NotImplementedError as error:
                 cause = describe_error(error)

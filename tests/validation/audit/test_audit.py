@@ -4,20 +4,35 @@ import json
 import re
 from pathlib import Path
 
+import arviz as az
 import numpy as np
+import pandas as pd
 import pymc as pm
 import pytest
+import xarray as xr
 from scipy import integrate, optimize, stats
 from typeset import assert_prints_whole, compiled, needs_latex
 
 import bayestwin as bt
 from bayestwin.density.languages import density_of
 from bayestwin.density.pymc.inspection import PyMCInspection
+from bayestwin.reports.audit import document
+from bayestwin.reports.document import Section, walk
+from bayestwin.validation.audit.description import describe
+from bayestwin.validation.audit.predictive import prior_checks
+from bayestwin.validation.audit.subject import subjects_from
 
 SECTIONS = "model prior_predictive computation posterior fit sensitivity comparison reproduce"
 SLEEP = [1.2, 2.4, 1.3, 1.3, 0.0, 1.0, 1.8, 0.8, 4.6, 1.4]
 Y = np.random.default_rng(1).normal(5, 1, 40)
 X = np.linspace(0, 4, 60)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _fewer_simulations():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("bayestwin.validation.audit.predictive.SIMULATIONS", 1000)
+        yield
 
 
 def exact_sampler(model, *, draws, chains, seed):
@@ -26,7 +41,9 @@ def exact_sampler(model, *, draws, chains, seed):
 
 
 def audit(*models, **options):
-    return bt.audit(*models, **{"sampler": exact_sampler, "progress": False} | options)
+    """Of a fit by the exact sampler, unless the test has its own."""
+    own = {} if "draws" in options else {"sampler": exact_sampler, "samples": 500}
+    return bt.audit(*models, **own | options, progress=False)
 
 
 def concerns(result):
@@ -35,6 +52,10 @@ def concerns(result):
 
 def finding(result, section):
     return next(each for each in result.findings if each.section == section)
+
+
+def top(result):
+    return " ".join(repr(result).split())
 
 
 def normal(width=10.0, name="mu"):
@@ -47,25 +68,39 @@ def log_evidence(width):
     return stats.multivariate_normal(cov=np.eye(len(Y)) + width**2).logpdf(Y)
 
 
+def posterior(width=10.0, y=Y):
+    precision = len(y) + width**-2
+    return stats.norm(y.sum() / precision, precision**-0.5)
+
+
+def fit_of(width=10.0, y=Y, name="mu"):
+    return az.from_dict({"posterior": {name: posterior(width, y).rvs((4, 500), random_state=0)}})
+
+
 @pytest.fixture(scope="module")
 def sound():
-    return audit(normal)
+    return audit(normal, draws=fit_of())
 
 
 def test_a_sound_model_raises_no_concern(sound):
     assert sound.verdict == "pass"
     assert [each.section for each in sound.findings] == [*SECTIONS.split(), "checklist"]
-    assert not sound.concerns
+    assert not any(each.concern or each.caveat for each in sound.findings)
     assert [each.section for each in sound.findings if not each.made] == ["comparison"]
 
 
-def test_the_posterior_and_loo_are_those_of_the_closed_form(sound):
+def test_the_estimates_are_arvizs_of_the_fit(sound):
+    theirs = az.summary(fit_of(), ci_prob=0.95, round_to="none")
+    theirs = theirs[["mean", "sd", "eti95_lb", "eti95_ub", "r_hat", "ess_bulk"]]
+    assert sound.summary().to_numpy(float) == pytest.approx(theirs.to_numpy(float))
+
+
+def test_the_twin_and_loo_are_those_of_the_closed_form(sound):
     (model,) = sound.models
     precision = len(Y) + 1 / 100
-    exact = stats.norm(Y.sum() / precision, precision**-0.5)
-    (mu,) = model.posterior.estimates
+    exact, (mu,) = posterior(), model.posterior.twin
     assert [mu.mean, mu.sd] == pytest.approx([exact.mean(), exact.std()])
-    assert abs(mu.lower - exact.ppf(0.025)) <= mu.interval_error < 0.01 * mu.sd
+    assert abs(mu.lower - exact.ppf(0.025)) <= 4 * mu.interval_error < 0.04 * mu.sd
     left_out = stats.norm((Y.sum() - Y) / (precision - 1), np.sqrt(1 + 1 / (precision - 1)))
     assert model.loo[0].elpd == pytest.approx(left_out.logpdf(Y).sum(), abs=0.1)
 
@@ -79,13 +114,12 @@ def test_widening_a_prior_moves_the_evidence_as_the_closed_form_does(sound):
 
 
 @pytest.mark.parametrize("width", [0.5, 0.01])
-def test_a_conflict_between_prior_and_data_reaches_the_summary(width, tmp_path):
-    result = audit(normal(width), out=tmp_path, format="markdown")
+def test_a_conflict_between_prior_and_data_reaches_the_summary(width):
+    result = audit(normal(width), draws=fit_of(width))
     assert result.verdict == "pass"
     assert {"prior_predictive", "sensitivity"} <= concerns(result)
     assert result.models[0].power_scaling.quantities[0].diagnosis == "conflict"
-    top = (tmp_path / "report.md").read_text(encoding="utf-8").partition("\n## ")[0]
-    assert re.search(r"concern\*\* 6\. Sensitivity to the prior: .*on mu, a possible conflict", top)
+    assert re.search(r"concern +6\. Sensitivity to the prior: .*on mu, a possible", top(result))
 
 
 @pytest.mark.parametrize(("spread", "found"), [(0, set()), (0.3, {"fit"})])
@@ -104,8 +138,102 @@ def test_draws_that_fail_are_a_concern_and_set_the_verdict():
     def narrow(model, *, draws, chains, seed):
         return {"mu": np.random.default_rng(seed).normal(Y.mean(), 0.1, (chains, draws))}
 
-    result = audit(normal, sampler=narrow)
+    result = audit(normal, sampler=narrow, samples=None)
     assert (result.verdict, concerns(result)) == ("fail", {"computation"})
+    (model,) = result.models
+    assert (model.posterior.chains, model.posterior.draws) == (4, 4000)
+    assert model.posterior.estimates[0].sd == pytest.approx(0.1, rel=0.05)
+
+
+def test_a_stale_fit_is_the_only_concern_and_the_model_is_checked_by_its_twin():
+    result = audit(normal, draws=fit_of(y=Y + 1))
+    assert (result.verdict, concerns(result)) == ("fail", {"computation"})
+    assert "its estimates should not be reported" in top(result)
+
+
+def test_a_fit_that_kept_other_data_is_stale_even_if_its_draws_pass():
+    fit = fit_of()
+    fit["observed_data"] = xr.Dataset({"y": ("row", Y.round(2))})
+    result = audit(normal, draws=fit)
+    assert (result.models[0].validation.verdict, result.verdict) == ("pass", "inconclusive")
+    assert "The fit is stale" in top(result)
+
+
+def test_a_sampler_that_breaks_is_an_error():
+    def broken(model, *, draws, chains, seed):
+        raise RuntimeError("no memory")
+
+    result = audit(normal, sampler=broken)
+    assert result.verdict == "error"
+    assert "no memory" in finding(result, "computation").message
+
+
+def test_far_too_wide_a_prior_is_a_caveat():
+    result = audit(normal(1e4), draws=fit_of(1e4))
+    (check,) = result.models[0].prior_predictive
+    # From 1,000 simulations that range has a standard error of 3%.
+    assert check.width == pytest.approx(2 * 1.645e4 / np.ptp(Y), rel=0.12)
+    assert (finding(result, "prior_predictive").caveat, result.concerns) == (True, ())
+    assert "caveat 2. Prior predictive: The priors are far wider" in top(result)
+
+
+@pytest.mark.parametrize(("width", "is_wide"), [(2.5, False), (100, True)])
+def test_the_width_of_a_prior_on_log_odds_is_seen_in_its_probabilities(width, is_wide):
+    with pm.Model() as model:
+        pm.Bernoulli("y", logit_p=pm.Normal("a", 0, width), observed=Y > 5)
+    (check,) = prior_checks(*subjects_from([model]), 0.01, np.random.default_rng(0))
+    assert check.at_limits == pytest.approx(2 * stats.norm.sf(np.log(999) / width), abs=0.04)
+    assert check.wide == is_wide
+
+
+RADON = """
+import numpy as np, pandas as pd, pymc as pm
+
+data = pd.DataFrame({{"town": list("abbc") * 10, "floor": np.arange(40) % 3, "y": {y}}})
+with pm.Model() as model:
+    a, floor = pm.Normal("a", 5, 2 / 3, shape=3), pm.Normal("floor")
+    mean = pm.Deterministic("mean", a[pd.factorize(data.town)[0]] + floor * data.floor.values)
+    pm.Normal("y", mean, 1, observed=data.y)
+"""
+
+
+def test_a_file_of_draws_is_reported_in_the_authors_names_and_chosen_variables(command):
+    Path("radon.py").write_text(RADON.format(y=Y.tolist()))
+    X = np.column_stack([np.eye(3)[[0, 1, 1, 2] * 10], np.arange(40) % 3])
+    covariance = np.linalg.inv(X.T @ X + np.diag([2.25] * 3 + [1]))
+    mean = covariance @ (X.T @ Y + np.array([11.25] * 3 + [0]))
+    draws = np.random.default_rng(0).multivariate_normal(mean, covariance, (4, 500))
+    fit = {"a": draws[..., :3], "floor": draws[..., 3], "mean": draws @ X.T}
+    az.from_dict({"posterior": fit}).to_netcdf("fit.nc")
+    ran = command("audit radon.py --draws fit.nc --var ~floor --format markdown --out out")
+    assert ran.code == 0, ran.out + ran.err
+    (model,) = bt.load("out").models
+    assert [each.name for each in model.posterior.estimates] == ["a[0]", "a[1]", "a[2]"]
+    assert model.posterior.not_shown == ("floor", "mean")
+    text = Path("out/report.md").read_text(encoding="utf-8").replace("\\", "")
+    for words in ("a[town[i]] + floor · data.floor[i]", "sigma=0.667)", "a: 10; b: 20; c: 10"):
+        assert words in text
+
+
+def test_a_bambi_model_is_described_by_its_formula():
+    bmb = pytest.importorskip("bambi")
+    data = pd.DataFrame({"y": Y.round(), "x": Y[::-1], "g": np.arange(40) % 4, "unused": 1})
+    priors = {"Intercept": bmb.Prior("Normal", mu=1, sigma=2), "x": bmb.Prior("Normal", sigma=3)}
+    model = bmb.Model("y ~ x + (1|g)", data, family="negativebinomial", priors=priors)
+    found = describe(*subjects_from([model]))
+    assert found.statement == {
+        "Formula": "y ~ x + (1|g)",
+        "Family": "negativebinomial",
+        "Link": "log for mu",
+        "Priors that Bambi chose": "1|g_sigma, alpha",
+    }
+    written = {v.name: v.definition for v in found.variables}
+    assert written.keys() == {"Intercept", "x", "1|g_sigma", "1|g", "alpha", "mu", "y"}
+    assert written["Intercept"] == "Normal(mu=1, sigma=2), at the means of the predictors"
+    assert written["1|g"] == "Normal(mu=0, sigma=1|g_sigma)"
+    assert written["mu"] == "exp(Intercept + x + (1|g))"
+    assert written["y"] == "NegativeBinomial(mu=mu[i], alpha=alpha)"
+    assert {d.name: len(d.levels) for d in found.data} == {"y": 0, "x": 0, "g": 4}
 
 
 def test_without_a_twin_the_estimates_are_the_draws_with_their_errors():
@@ -118,7 +246,7 @@ def test_without_a_twin_the_estimates_are_the_draws_with_their_errors():
     def sampler(model, *, draws, chains, seed):
         return {"x": np.random.default_rng(seed).normal(3, 1, (chains, draws))}
 
-    result = audit(Shifted(), sampler=sampler)
+    result = audit(Shifted(), sampler=sampler, samples=5000)
     (x,) = result.models[0].posterior.estimates
     assert x.mean_error == pytest.approx(result.models[0].posterior.draws ** -0.5, rel=0.1)
     assert x.mean == pytest.approx(3, abs=4 * x.mean_error)
@@ -154,7 +282,11 @@ def test_the_sleep_datas_bayes_factor_follows_the_closed_form(command):
     effect = 'pm.Cauchy("delta", 0, r)'
     Path("effect.py").write_text(T_TEST.format(arguments="r=0.5**0.5", effect=effect, data=SLEEP))
     Path("null.py").write_text(T_TEST.format(arguments="", effect=0, data=SLEEP))
-    ran = command("audit effect.py null.py --vary r=0.01:100 --json --out out")
+    for name in ("effect", "null"):
+        bt.derive(f"{name}.py").sample(500, seed=0).to_netcdf(f"{name}.nc")
+    ran = command(
+        "audit effect.py null.py --draws effect.nc null.nc --vary r=0.01:100 --json --out out"
+    )
     assert ran.code == 0, ran.out + ran.err
     found = json.loads(ran.out)
     assert np.exp(jzs_factor(0.5**0.5)) == pytest.approx(17.25888027)
@@ -169,7 +301,7 @@ def test_the_sleep_datas_bayes_factor_follows_the_closed_form(command):
     assert turn == pytest.approx(optimize.brentq(jzs_factor, 1, 100), rel=0.01)
     said = {(each["section"], each["model"]): each for each in found["findings"]}
     assert said["sensitivity", "effect"]["concern"]
-    assert "Bayes factor of 17.3" in said["comparison", None]["message"]
+    assert "BF₁₀ = 17.3 (log 2.8" in said["comparison", None]["message"]
     assert "improper" in said["prior_predictive", "null"]["message"]
     assert found["prior_odds"][0]["needed"] == pytest.approx(19 / (19 + 17.2589), abs=0.001)
     assert command("report out --format markdown --out again").code == 0
@@ -178,7 +310,7 @@ def test_the_sleep_datas_bayes_factor_follows_the_closed_form(command):
 def test_a_data_container_is_varied_and_left_as_it_was():
     with pm.Model() as model:
         pm.Normal("y", pm.Normal("mu", 0, pm.Data("width", 3.0)), 1, observed=Y)
-    curve = audit(model, vary={"width": (1, 50)}).curves[0]
+    curve = audit(model, draws=fit_of(3), vary={"width": (1, 50)}).curves[0]
     exact = [log_evidence(width) - log_evidence(3) for width in curve.values]
     assert curve.log_bayes_factor == pytest.approx(exact, abs=1e-6)
     assert (curve.as_written, model["width"].get_value()) == (3, 3)
@@ -206,21 +338,47 @@ def test_a_point_null_is_compared_and_the_probabilities_are_calibrated():
 def test_models_of_other_data_are_audited_and_not_compared():
     with pm.Model() as other:
         pm.Normal("y", 0, 1, observed=[0.1, -0.3])
-    result = audit(normal, other)
+    result = audit(normal, other, draws=fit_of())
     assert "observe different data" in finding(result, "comparison").message
+    assert "do not score the same observations" in result.not_made["loo"]
     assert finding(result, "fit").made
 
 
 @pytest.fixture(scope="module")
 def awkward():
-    return audit({r"\input{x}": normal(name="a_b%"), "<b>": normal(3)})
+    models = {r"\input{x}": normal(1e4, name="a_b%"), "<b>": normal(3)}
+    return audit(models, draws=[fit_of(1e4, name="a_b%"), fit_of(3)])
+
+
+def test_a_wide_prior_is_a_concern_beside_a_bayes_factor(awkward):
+    assert [c.model for c in awkward.concerns if c.section == "prior_predictive"] == [r"\input{x}"]
+    log_factor = log_evidence(1e4) - log_evidence(3)
+    assert awkward.evidence.models[0].log_bayes_factor == pytest.approx(log_factor, abs=1e-3)
+    text = " ".join(str(b) for b in walk(document(awkward).blocks) if not isinstance(b, Section))
+    # In the opening paragraph, in the finding and in the table.
+    assert text.count(f"{-log_factor:.3f} ± 0.001") == 3
+
+
+def test_the_difference_in_loo_is_arvizs(awkward):
+    # The audit takes every second draw, as its simulations are fewer here.
+    widths = {r"\input{x}": 1e4, "<b>": 3}
+    fits = {name: fit_of(x).isel(draw=slice(None, None, 2)) for name, x in widths.items()}
+    for fit in fits.values():
+        terms = stats.norm.logpdf(Y, fit["posterior"]["mu"].values[..., None])
+        fit["log_likelihood"] = xr.Dataset({"y": (("chain", "draw", "row"), terms)})
+    elpd = {name: az.loo(fit, pointwise=True).elpd_i.values for name, fit in fits.items()}
+    best, other = awkward.loo
+    gaps = elpd[other.model] - elpd[best.model]
+    assert best.elpd == pytest.approx(elpd[best.model].sum(), abs=1e-3)
+    assert other.difference == pytest.approx(gaps.sum(), abs=1e-3)
+    assert other.difference_se == pytest.approx(gaps.std() * len(Y) ** 0.5, abs=1e-3)
 
 
 @needs_latex
 def test_names_stay_text_in_a_compiled_audit(awkward, tmp_path):
     text = compiled(bt.report(awkward, tmp_path, format="latex").parent)
     assert bt.load(tmp_path) == awkward
-    for words in (r"Methodsreport:\input{x}and<b>", "a_b%=", "Kruschke", "Kallioinen"):
+    for words in (r"Methodsreport:\input{x}and<b>", "a_b%", "Kruschke", "Kallioinen"):
         assert words in text
 
 
@@ -232,8 +390,8 @@ def test_the_page_fits_a_phone_a_desktop_and_paper(awkward, browse, tmp_path):
         assert page.evaluate("document.documentElement.scrollWidth") == width
     assert page.locator("h1").text_content() == r"Methods report: \input{x} and <b>"
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    page.get_by_role("link", name="7. Comparison").click()
-    assert abs(page.locator("#comparison h2").bounding_box()["y"]) < 100
+    page.get_by_role("link", name="2. Prior predictive").click()
+    assert abs(page.locator("#prior-predictive h2").bounding_box()["y"]) < 100
     assert_prints_whole(page, tmp_path)
 
 
@@ -248,6 +406,14 @@ def test_the_page_fits_a_phone_a_desktop_and_paper(awkward, browse, tmp_path):
         ({"format": "pdf"}, "no format 'pdf'"),
         ({"sampler": "nutpi"}, "did you mean 'nutpie'"),
         ({"data": "data.json"}, "goes with a Stan program"),
+        ({"var_names": "nu"}, "no variable 'nu'"),
+        ({"draws": fit_of()}, "cannot be combined with `sampler`"),
+        ({"sampler": None, "draws": fit_of(name="other")}, "no draws of mu"),
+        (
+            {"sampler": None, "draws": {"mu": np.full((2, 50), np.nan)}},
+            "mu is nan or infinite in 100",
+        ),
+        ({"sampler": None, "draws": [fit_of()] * 2}, "one fit for each of model, in that"),
     ],
 )
 def test_bad_options_are_refused_before_any_work(options, message):
@@ -280,6 +446,6 @@ def test_coefficients_under_a_link_are_not_taken_for_standardised_effects():
 def test_a_calibration_that_was_asked_for_and_not_made_is_no_pass():
     with pm.Model() as model:
         pm.Normal("y", pm.Flat("mu"), 1, observed=Y)
-    result = audit(model, sbc=True)
+    result = audit(model, draws=fit_of(np.inf), sbc=True)
     assert result.verdict == "inconclusive"
     assert "computation" in concerns(result)

@@ -32,7 +32,7 @@ def test_loo_pit_is_uniform_for_right_counts_and_not_for_narrow_ones(trials, fla
     y = rng.binomial(trials, 0.8, 400) if trials else rng.poisson(0.7, 400)
     rate = rng.gamma(2 + y.sum(), 1 / (0.5 + len(y)), (1000, 1))
     terms, simulated = stats.poisson.logpmf(y, rate), rng.poisson(rate, (1000, len(y)))
-    (loo,) = leave_one_out({"y": terms}, {"y": y}, {"y": simulated}, 4, 0.002, rng)
+    (loo,), _ = leave_one_out({"y": terms}, {"y": y}, {"y": simulated}, 4, 0.002, rng)
     assert loo.flagged == flagged
 
 

@@ -18,7 +18,7 @@ RNG = np.random.default_rng(0)
 def test_a_binomial_row_without_trials_adds_nothing_to_loo():
     n, y = np.array([10, 0, 12, 9]), np.array([4, 0, 5, 3])
     p = RNG.beta(1 + y.sum(), 1 + (n - y).sum(), (4000, 1))
-    (found,) = leave_one_out({"y": stats.binom.logpmf(y, n, p)}, {"y": y}, {}, 4, 0.01, RNG)
+    (found,), _ = leave_one_out({"y": stats.binom.logpmf(y, n, p)}, {"y": y}, {}, 4, 0.01, RNG)
     others = 1 + y.sum() - y, 1 + (n - y).sum() - (n - y)
     assert found.elpd == pytest.approx(stats.betabinom.logpmf(y, n, *others).sum(), abs=0.05)
     assert found.above_threshold == 0

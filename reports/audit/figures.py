@@ -1,0 +1,90 @@
+"""An audit's numbers, each with the digits that its error supports."""
+
+import math
+
+from bayestwin.reports.numbers import interval, supported
+from bayestwin.reports.text import MISSING, bayes_factor, number, power_of_ten
+from bayestwin.results.audit import Estimate, Statistic
+
+# In nats. No Bayes factor needs more, so a smaller error is shown as this one.
+_FINEST = 0.001
+# Errors in this ratio are half a digit apart.
+_UNLIKE = 3
+
+
+def rough(value: float | None, digits: int = 2) -> str:
+    """To so many significant digits, with a power of ten where it is very large or small."""
+    if not value:
+        return number(value, "g")
+    mantissa, _, exponent = f"{value:.{digits - 1}e}".partition("e")
+    if -4 < int(exponent) < 6:
+        return number(float(f"{mantissa}e{exponent}"), f",.{max(digits - 1 - int(exponent), 0)}f")
+    return f"{mantissa.replace('-', '−')} × {power_of_ten(int(exponent))}"
+
+
+def datum(value: float | None, spread: float | None = None) -> str:
+    """A summary of data: a whole number as it is, and others to the third digit of the spread."""
+    if value is not None and value == round(value) and abs(value) < 1e9:
+        return number(value, "z.0f")
+    return supported(value, None, spread or abs(value or 0)) if value is not None else MISSING
+
+
+def nats(value: float, se: float | None) -> str:
+    """The error is rounded up to one digit, and the value ends there."""
+    error = max(se or 0, _FINEST)
+    unit = 10.0 ** math.floor(math.log10(error) + 1e-9)
+    error = math.ceil(error / unit - 1e-6) * unit
+    decimals = max(-math.floor(math.log10(error) + 1e-9), 0)
+    return f"{number(value, f'z.{decimals}f')} ± {error:.{decimals}f}"
+
+
+def factor(log: float, se: float | None = None) -> str:
+    """A Bayes factor from its logarithm. Its relative error is that logarithm's `se`."""
+    if abs(log) >= math.log(1e4):
+        return bayes_factor(log)
+    return rough(math.exp(log), 3 if (se or 0) < 0.01 else 2 if (se or 0) < 0.2 else 1)
+
+
+def p_value(p: float) -> str:
+    """From a few thousand simulations."""
+    return "< 0.001" if p < 0.001 else f"{p:.3f}" if p < 0.02 else f"{p:.2f}"
+
+
+def mean_of(each: Estimate) -> str:
+    return supported(each.mean, _either_way(each.mean_error), each.sd)
+
+
+def sd_of(each: Estimate) -> str:
+    return supported(each.sd, _either_way(each.sd_error), each.sd)
+
+
+def ends_of(each: Estimate) -> list[str]:
+    """Both ends have the same digits, unless one is much better known, as under a long tail."""
+    errors = [*map(_either_way, each.end_errors or (each.interval_error,) * 2)]
+    if max(errors) < _UNLIKE * min(errors):
+        errors = [max(errors)] * 2
+    return interval((each.lower, each.upper), errors, each.sd)
+
+
+def _either_way(error: float | None) -> float:
+    """A digit is kept only if the error spans less than its ten values."""
+    return 2 * (error or 0)
+
+
+def simulated_range(lower: float | None, upper: float | None) -> list[str]:
+    """The ends of a range of simulations, to the second digit of that range or of the end."""
+    width = (upper or 0) - (lower or 0)
+
+    def end(x: float | None) -> str:
+        if x is None or (x == round(x) and min(abs(x), width) < 100):
+            return datum(x)
+        return supported(x, width / 10, None) if 0 < 2 * width < abs(x) else rough(x)
+
+    return [end(lower), end(upper)]
+
+
+def simulated(statistic: Statistic) -> list[str]:
+    """The data's value, and the simulations' interval."""
+    observed, lower, upper = statistic.observed, statistic.lower, statistic.upper
+    spread = min(10 * ((upper or 0) - (lower or 0)), abs(observed or 0))
+    return [datum(observed, spread), *simulated_range(lower, upper)]
