@@ -26,7 +26,7 @@ from bayestwin.marginal_likelihood.chains import chains_of_fit
 from bayestwin.marginal_likelihood.estimation import estimator_of
 from bayestwin.marginal_likelihood.moves.interface import Move
 from bayestwin.marginal_likelihood.options import EvidenceOptions
-from bayestwin.marginal_likelihood.runs import Estimate
+from bayestwin.marginal_likelihood.runs import PooledEstimate
 from bayestwin.reports.evidence_reasons import improper_note
 from bayestwin.results.evidence import BridgeEstimate, EvidenceResult, Reason
 from bayestwin.results.folder import check_out, save
@@ -138,7 +138,7 @@ def evidence(
 
 def evidence_of(
     densities: Sequence[tuple[str, Density]],
-    known: Mapping[str, Estimate],
+    known: Mapping[str, PooledEstimate],
     options: EvidenceOptions,
     fit: Any = None,
     prior_weights: Sequence[float] | None = None,

@@ -22,7 +22,7 @@ from bayestwin.execution.seeds import derive_seed
 from bayestwin.execution.session import Session
 from bayestwin.execution.state import quietly
 from bayestwin.execution.versions import versions
-from bayestwin.marginal_likelihood.runs import Estimate
+from bayestwin.marginal_likelihood.runs import PooledEstimate
 from bayestwin.results.audit import NO_PARAMETERS, AuditResult, Curve, LooDifference, ModelAudit
 from bayestwin.results.evidence import EvidenceResult
 from bayestwin.results.records import SUPPLIED, Result
@@ -57,7 +57,7 @@ class Plan:
 
     settings: Settings
     sampler: Engine | None
-    compare: Callable[[Sequence[tuple[str, Density]], Mapping[str, Estimate]], EvidenceResult]
+    compare: Callable[[Sequence[tuple[str, Density]], Mapping[str, PooledEstimate]], EvidenceResult]
     evidence: Callable[..., EvidenceResult]
     sbc: Callable[..., Result] | None
     variations: Sequence[curves.Variation]
@@ -307,7 +307,7 @@ def _compare(
 ) -> None:
     session.progress("Comparing the models.")
     known = {
-        audit.name: Estimate(
+        audit.name: PooledEstimate(
             log_evidence=twin.log_evidence,
             se=twin.se,
             method="derived",
