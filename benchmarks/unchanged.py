@@ -63,9 +63,7 @@ def count_series(change: str) -> None:
 def twin_of(write: Any, change: str = "", seed: int = 0) -> bt.DerivedTwin:
     with pm.Model() as model:
         write(change)
-    # This gives the effective size at which a costly weighted twin stops.
-    precision = 0.01 if write is count_series else None
-    return bt.derive(model, seed=seed, precision=precision, progress=False)
+    return bt.derive(model, seed=seed, progress=False)
 
 
 def fails(twin: bt.DerivedTwin, file: Path) -> bool:

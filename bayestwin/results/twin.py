@@ -79,6 +79,8 @@ class StoredTwin(DerivationResult):
     table_size: float | None
     dims: dict[str, tuple[str, ...]]
     deterministics: tuple[str, ...]
+    # In the model's order, as a formatter of JSON may sort the keys of the tables.
+    elements: tuple[str, ...]
     tables: dict[str, Knots]
     dependence: Dependence | None
     origin: Origin
@@ -86,12 +88,13 @@ class StoredTwin(DerivationResult):
     @property
     def result(self) -> DerivationResult:
         own = {each.name: getattr(self, each.name) for each in fields(DerivationResult)}
-        return replace(DerivationResult(**own), kind="derive")
+        posterior = {name: self.posterior[name] for name in self.elements}
+        return replace(DerivationResult(**own), kind="derive", posterior=posterior)
 
 
 def twin_flaws(twin: StoredTwin) -> Iterator[str]:
     """What has the right types, and yet no twin can have written."""
-    if list(twin.tables) != list(twin.posterior):
+    if not sorted(twin.tables) == sorted(twin.posterior) == sorted(twin.elements):
         yield "its tables are not those of its posterior"
     if len(twin.posterior) != sum(prod(twin.shapes.get(name, (0,))) for name in twin.dims):
         yield "its posterior does not fit the shapes of its variables"

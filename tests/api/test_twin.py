@@ -136,6 +136,13 @@ def test_a_damaged_twin_is_refused(file, tmp_path, damage, words):
         bt.validate(reference=tmp_path / "twin.json", draws=draws())
 
 
+def test_the_order_of_keys_does_not_matter(file, tmp_path):
+    stored = json.loads(file.read_bytes(), object_pairs_hook=lambda pairs: dict(pairs[::-1]))
+    (tmp_path / "reversed.json").write_text(json.dumps(stored, indent=8))
+    assert bt.load(tmp_path / "reversed.json").posterior["b"].mean == pytest.approx(MEAN, abs=1e-6)
+    assert bt.validate(reference=tmp_path / "reversed.json", draws=draws()).verdict == "pass"
+
+
 def test_saving_replaces_no_file_of_the_user(twin, tmp_path):
     (tmp_path / "data.json").write_text('{"y": [1]}')
     with pytest.raises(InputError, match="not written by bayestwin"):

@@ -20,7 +20,7 @@ from bayestwin.density.matching import parameters_of, to_matrix
 from bayestwin.engines.callables import as_fit, divergences_of
 from bayestwin.errors import InputError
 from bayestwin.reference import Reference
-from bayestwin.results.loading import load_record, results_file, twin_beside
+from bayestwin.results.loading import MAX_BYTES, load_record, results_file, twin_beside
 from bayestwin.results.twin import StoredTwin
 from bayestwin.validation.checks.rounding import last_place
 from bayestwin.validation.references.estimates import Draws, Summary
@@ -60,12 +60,14 @@ def read_twin(paths: Sequence[str | PathLike[str]]) -> Reference | None:
 
 
 def _is_ours(path: Path) -> bool:
-    """A folder of our results, or JSON that starts as ours does, whatever its name."""
+    """A folder of our results, or JSON with our key, wherever in the file that stands."""
     if not (file := results_file(path)).is_file():
         return False
     with reading(file, "local"), file.open("rb") as stream:
-        start = stream.read(200)
-    return '"format_version"' in start.decode(json.detect_encoding(start), "ignore")
+        encoding = json.detect_encoding(start := stream.read(200))
+        if not start.decode(encoding, "ignore").lstrip().startswith("{"):
+            return False
+        return '"format_version"' in (start + stream.read(MAX_BYTES)).decode(encoding, "ignore")
 
 
 def read_reference(paths: Sequence[str | PathLike[str]]) -> Reference:

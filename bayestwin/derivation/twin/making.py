@@ -89,7 +89,7 @@ def twin_of(
 
 def twin_from(stored: StoredTwin) -> DerivedTwin:
     result, dependence = stored.result, stored.dependence
-    tables = {name: marginal_from(k, result.posterior[name]) for name, k in stored.tables.items()}
+    tables = {name: marginal_from(stored.tables[name], s) for name, s in result.posterior.items()}
     varying = {name: table for name, table in tables.items() if table.std() != 0}
     source = f"stored from {result.name or 'a model'} with {count(result.n, 'observed value')}"
     return DerivedTwin(

@@ -43,6 +43,7 @@ def stored_form(
         table_size=twin.effective_size,
         dims=dict(twin.dims),
         deterministics=twin.deterministics,
+        elements=tuple(tables),
         tables={name: knots for name, (knots, _) in found.items()},
         dependence=dependence_of(derivation, parameters, marginals),
         origin=twin.origin or origin_of(derivation),
