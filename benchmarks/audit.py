@@ -18,7 +18,7 @@ import xarray as xr
 
 from bayestwin.execution.state import quietly
 from bayestwin.validation.audit import predictive
-from bayestwin.validation.audit.draws import Draws
+from bayestwin.validation.audit.draws import AuditDraws
 from bayestwin.validation.audit.loo import leave_one_out
 from bayestwin.validation.audit.power_scaling import power_scale
 from bayestwin.validation.audit.subject import subjects_from
@@ -46,7 +46,7 @@ def concerns(rng: np.random.Generator) -> dict[str, bool]:
     (subject,) = subjects_from([model])
     covariance = np.linalg.inv(X.T @ X + np.eye(2))
     b = rng.multivariate_normal(covariance @ X.T @ y, covariance, (4, 1000))
-    draws = Draws.of(subject.density, xr.Dataset({"b": (("chain", "draw", "term"), b)}))
+    draws = AuditDraws.of(subject.density, xr.Dataset({"b": (("chain", "draw", "term"), b)}))
     values, observed = draws.values(), {"y": y}
     simulated = subject.inspection.replicate(values, draws.count, rng)
     terms = subject.inspection.log_likelihood(values, draws.count)
@@ -60,6 +60,7 @@ def concerns(rng: np.random.Generator) -> dict[str, bool]:
         "fit": loo.flagged or any(each.flagged for each in posterior.statistics),
         "ArviZ's sign of conflict": any(each.diagnosis == "conflict" for each in scaled),
         "a sign of practical size": any(each.material for each in scaled),
+        "a surprising shift": any(each.surprising for each in scaled),
     }
 
 

@@ -155,7 +155,7 @@ class Histogram:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Posterior:
+class PosteriorSummary:
     """The `estimates` of a fit of `draws` draws in all, and the `twin`'s for the same elements.
 
     `not_shown` names the variables that were not chosen, which have `left_out` elements. In an
@@ -217,7 +217,8 @@ class PowerScaled:
 
     `prior`, `likelihood` and `diagnosis` are ArviZ's. When the prior's power doubles, the quantity
     moves by `shift` posterior sds and its sd changes by the share `rescaling`, to first order and
-    in normal scores. It is `material` if it has a diagnosis and either of these is large.
+    in normal scores. It is `material` if it has a diagnosis and either of these is large. It is
+    `surprising` if the shift is also larger than data from the model itself would give.
     """
 
     name: str
@@ -227,6 +228,7 @@ class PowerScaled:
     shift: float
     rescaling: float
     material: bool
+    surprising: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -326,7 +328,7 @@ class ModelAudit:
     prior_predictive: tuple[PredictiveCheck, ...] = ()
     validation: Result | None = None
     sbc: Result | None = None
-    posterior: Posterior | None = None
+    posterior: PosteriorSummary | None = None
     posterior_predictive: tuple[PredictiveCheck, ...] = ()
     loo: tuple[LeaveOneOut, ...] = ()
     power_scaling: PowerScaling | None = None

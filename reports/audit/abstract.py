@@ -123,5 +123,7 @@ def _checks(result: AuditResult) -> Iterator[str]:
             made = [each for each in made if each.model not in wide]
         if concerns:
             yield unsound.format(where(concerns))
+        elif caveats := [each for each in made if each.caveat]:
+            yield f"Some estimates rest in part on the priors{where(caveats)}."
         elif made:
             yield sound.format(where(made))

@@ -37,10 +37,6 @@ type Said = tuple[str, bool | Literal["caveat"] | None]
 
 # So many names, and so many estimates, fit into a sentence.
 _NAMED, _QUOTED = 3, 8
-_DIAGNOSES = {
-    "conflict": "The prior and the data pull in different directions on {}, a possible conflict",
-    "weak_likelihood": "The data say little about {}, so the answer rests on the prior",
-}
 
 
 def findings(result: AuditResult) -> tuple[Finding, ...]:
@@ -185,7 +181,8 @@ def _computation(model: ModelAudit) -> Said:
 def _judged(model: ModelAudit, run: Result) -> str:
     against = reference_of(model)
     if run.verdict == "fail":
-        is_open = model.sampler == SUPPLIED and not model.other_data
+        mixed = all(c.verdict == "pass" for c in run.cases[0].checks if c.kind == "diagnostics")
+        is_open = mixed and model.sampler == SUPPLIED and not model.other_data
         hint = " Check too that it is a fit of this model and these data." * is_open
         return f"The fit does not match {against}: {_cause(run)}.{hint}"
     if run.verdict != "pass":
@@ -277,8 +274,8 @@ def _posterior(model: ModelAudit) -> Said:
     said += ", with the twin's beside them." if posterior.twin else "."
     if model.is_confirmed:
         return said, False
-    if model.twin_drawn:
-        return f"{said} The fit did not pass, so its own may be wrong.", "caveat"
+    if posterior.twin:
+        return f"{said} The fit did not pass, so rely on the twin's.", "caveat"
     return f"{said} The fit did not pass, so these and all later figures may be wrong.", True
 
 
@@ -324,26 +321,32 @@ def _sensitivity(model: ModelAudit, result: AuditResult) -> Said:
     if concern is None and not told and not missing:
         return said, None
     is_open = missing or any(curve.warnings for curve in told)
-    return " ".join([*sentences, *missing]), bool(concern or turning or is_open)
+    return " ".join([*sentences, *missing]), bool(turning or is_open) or concern or False
 
 
 def _power_scaling(model: ModelAudit) -> Said:
     if not (scaling := model.power_scaling):
         return why_not("Power scaling", model.not_made["power_scaling"]), None
-    # Where the priors seldom give such data, any sign of conflict says which prior is at fault.
-    is_surprised = model.conflicts_with_priors
+    # Where the priors seldom give such data, any sign says which prior is at fault.
+    signs = [each for each in scaling.quantities if each.diagnosis != "none"]
+    pulled = [each for each in signs if each.surprising or model.conflicts_with_priors]
     said = []
-    for diagnosis, words in _DIAGNOSES.items():
-        found = [each for each in scaling.quantities if each.diagnosis == diagnosis]
-        if found := [each for each in found if each.material or is_surprised]:
-            names = _some([each.name for each in found])
-            said.append(f"{words.format(names)}: {_movement(found[0])}.")
+    if pulled:
+        said.append(
+            "The prior and the data pull in different directions on "
+            f"{_some([each.name for each in pulled])}, a possible conflict: {_movement(pulled[0])}."
+        )
     if scaling.at_bound:
         said.append(
             f"The posterior of {_some(scaling.at_bound)} is cut off by a bound of its prior."
         )
     if said:
         return " ".join(said), True
+    if moved := [each for each in signs if each.material]:
+        return (
+            f"The estimates of {_some([each.name for each in moved])} rest in part on the priors: "
+            f"{_movement(moved[0])}. That is no sign of a conflict with the data."
+        ), "caveat"
     most, priors, others = scaling.quantities[0], "priors", ""
     if scaling.unscaled:
         priors = f"priors of {_some(scaling.priors)}"

@@ -36,7 +36,7 @@ def cited_methods(result: AuditResult) -> Cited:
         tell(True, f"A fit was made with {sampler}, and then judged as a supplied one.")
     tell(
         any(model.twin_drawn for model in models),
-        "Where a fit did not pass, the checks of the model used draws from the twin.",
+        "Where a fit was wrong or too short, the checks of the model used draws from the twin.",
     )
     runs = [run for model in models for run in (model.validation, model.sbc) if run]
     # Each run's first sentence counts its cases, which says nothing here.

@@ -12,7 +12,7 @@ from scipy import stats
 import bayestwin as bt
 from bayestwin.data.draws import read_draws
 from bayestwin.density.languages import density_of
-from bayestwin.validation.audit.draws import Draws
+from bayestwin.validation.audit.draws import AuditDraws
 
 LABELS, Y = ["west", "east", "north"], np.array([3.0, -2.0, 0.5])
 LOG_EVIDENCE = stats.norm(0, 2**0.5).logpdf(Y).sum()
@@ -49,7 +49,7 @@ def test_sorted_labels_and_a_dropped_chain_change_no_answer(model, is_stored, tm
 
 
 def test_an_audit_reads_by_label_too(model):
-    found = Draws.of(density_of(model), sorted_fit()["posterior"].to_dataset())
+    found = AuditDraws.of(density_of(model), sorted_fit()["posterior"].to_dataset())
     assert found.arrays["m"].mean(axis=(0, 1)) == pytest.approx(Y / 2, abs=0.06)
 
 

@@ -24,7 +24,7 @@ def affordable(wanted: int, width: int) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Draws:
+class AuditDraws:
     """`arrays` by (chain, draw, *shape): the `shown` variables, and the model's `parameters`.
 
     A fit that lacks a parameter which is not shown has no `parameters`.
@@ -37,7 +37,7 @@ class Draws:
     length: int
 
     @classmethod
-    def of(cls, density: Density, posterior: xr.Dataset, var_names: VarNames = None) -> Draws:
+    def of(cls, density: Density, posterior: xr.Dataset, var_names: VarNames = None) -> AuditDraws:
         """The smallest variables are shown first. A Deterministic that the fit lacks is not."""
         if not {"chain", "draw"} <= set(posterior.dims):
             raise InputError(f"draws need the dimensions chain and draw, not {[*posterior.dims]}")
@@ -65,7 +65,7 @@ class Draws:
     def count(self) -> int:
         return self.chains * self.length
 
-    def thinned(self, most: int) -> Draws:
+    def thinned(self, most: int) -> AuditDraws:
         step = -(-self.count // most)
         arrays = {name: x[:, ::step] for name, x in self.arrays.items()}
         return replace(self, arrays=arrays, length=len(range(0, self.length, step)))

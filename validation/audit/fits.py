@@ -15,7 +15,7 @@ from bayestwin.engines.base import Engine
 from bayestwin.engines.choice import samplers_from
 from bayestwin.errors import InputError, unknown_name
 from bayestwin.execution.seeds import derive_seed
-from bayestwin.validation.audit.draws import Draws
+from bayestwin.validation.audit.draws import AuditDraws
 from bayestwin.validation.audit.subject import Subject
 from bayestwin.validation.plan import default_sampler
 from bayestwin.validation.settings import Settings
@@ -45,7 +45,7 @@ def with_fits(subjects: Sequence[Subject], draws: Any) -> list[Subject]:
         if subject.density.parameters:
             try:
                 subject = replace(subject, fit=supplied_draws(fits[subject.name], {})[0])
-                _check(Draws.of(subject.density, _posterior(subject), subject.var_names))
+                _check(AuditDraws.of(subject.density, _posterior(subject), subject.var_names))
             except InputError as error:
                 if len(subjects) == 1:
                     raise
@@ -59,7 +59,7 @@ def _posterior(subject: Subject) -> xr.Dataset:
     return subject.fit["posterior"].to_dataset()
 
 
-def _check(draws: Draws) -> None:
+def _check(draws: AuditDraws) -> None:
     if not draws.count:
         raise InputError("there are no draws")
     for name in (name for name in draws.arrays if name in draws.parameters):

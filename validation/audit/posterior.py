@@ -12,23 +12,23 @@ from arviz_stats.base import array_stats
 from bayestwin.density.interface import Density
 from bayestwin.density.selection import latent_names
 from bayestwin.derivation.twin.derived import DerivedTwin
-from bayestwin.results.audit import Estimate, Histogram, Posterior
+from bayestwin.results.audit import Estimate, Histogram, PosteriorSummary
 from bayestwin.validation.audit.description import finite
-from bayestwin.validation.audit.draws import Draws, varies
+from bayestwin.validation.audit.draws import AuditDraws, varies
 
 _PROB = 0.95
 _ENDS = np.array([(1 - _PROB) / 2, (1 + _PROB) / 2])
 _HISTOGRAMS, _BINS = 9, 30
 
 
-def summarise(density: Density, draws: Draws, twin: DerivedTwin | None) -> Posterior:
+def summarise(density: Density, draws: AuditDraws, twin: DerivedTwin | None) -> PosteriorSummary:
     """The estimates are those of `arviz.summary` with `ci_prob=0.95`."""
     elements, marginals = draws.elements(), twin.marginals if twin else {}
     derived = twin.result.posterior if twin and twin.result.prob == _PROB else {}
     varying = ((name, x) for name, x in elements.items() if varies(x))
     hidden = {each.name for each in draws.shown} | latent_names(density).keys()
     others = [each for each in (*density.parameters, *density.derived) if each.name not in hidden]
-    return Posterior(
+    return PosteriorSummary(
         exact=False,
         draws=draws.count,
         chains=draws.chains,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import compress
 
 import arviz_stats
@@ -15,15 +16,20 @@ from bayestwin.density.inspection import Inspection
 from bayestwin.density.interface import Density, Values
 from bayestwin.errors import InputError
 from bayestwin.results.audit import Diagnosis, PowerScaled, PowerScaling
-from bayestwin.validation.audit.draws import Draws, untied, varies
+from bayestwin.validation.audit.draws import AuditDraws, untied, varies
 from bayestwin.validation.same.pairing import columns_by_name
 
 # The threshold of Kallioinen et al. (2024), which ArviZ also uses.
 THRESHOLD = 0.05
-# That threshold is often passed by data that the model itself generated, so a concern also needs
+# That threshold is often passed by data that the model itself generated, so a caveat also needs
 # a change of practical size when the prior's power doubles: the shift for which the threshold was
 # meant, or the narrowing that comes when the prior holds half of the posterior's precision.
 _SHIFT, _RESCALING = 0.3, 1 - 2**-0.25
+# A concern needs a shift that such data give at most this often, in any of the priors.
+_FALSE_ALARM = 0.01
+# The prior's share of the precision is estimated to a few percent, and never taken to be nearer
+# than that to 0 or 1.
+_SHARES = 0.03, 0.95
 _MOST_QUANTITIES = 1000
 # A bound cuts a posterior off if this share of it lies within so many sds. For a normal, that
 # holds from a bound about 1.8 sds from its mean.
@@ -32,7 +38,7 @@ _NEAR_SHARE, _NEAR = 0.025, 0.25
 _FAR = np.array([-30.0, -35.0, 30.0, 35.0])
 
 
-def power_scale(inspection: Inspection, draws: Draws, log_likelihood: Values) -> PowerScaling:
+def power_scale(inspection: Inspection, draws: AuditDraws, log_likelihood: Values) -> PowerScaling:
     """Only top-level priors are scaled: the distribution of group effects is part of the model."""
     values = inspection.as_in_priors(draws.values())
     priors = {name: inspection.log_prior(name, values[name]) for name in inspection.top_level()}
@@ -61,16 +67,27 @@ def power_scale(inspection: Inspection, draws: Draws, log_likelihood: Values) ->
     )
     if not np.isfinite([of_prior, of_likelihood]).all():
         raise InputError("ArviZ could not weight the draws by their log densities")
+    tests = min(len(names), sum(values[name][0].size for name in priors))
+    critical = -special.ndtri(_FALSE_ALARM / 2 / tests)
+    free = {
+        name: terms + _log_jacobian(inspection, name, values[name])
+        for name, terms in priors.items()
+    }
+    unbounded = total(free)["total"].values
     quantities = [
         _scaled(name, varying[name], log_prior["total"].values, p, q)
         for name, p, q in zip(names, of_prior.tolist(), of_likelihood.tolist(), strict=True)
+    ]
+    quantities = [
+        replace(q, surprising=q.material and _is_surprising(varying[q.name], unbounded, critical))
+        for q in quantities
     ]
     return PowerScaling(
         priors=tuple(priors),
         threshold=THRESHOLD,
         material_shift=_SHIFT,
         material_rescaling=_RESCALING,
-        quantities=tuple(sorted(quantities, key=lambda each: (not each.material, -each.prior))),
+        quantities=tuple(sorted(quantities, key=_urgency)),
         left_out=len(varying) - len(names),
         unscaled=tuple(p.name for p in inspection.density.parameters if p.name not in priors),
         at_bound=tuple(_at_bound(inspection.density, flat, values)),
@@ -91,13 +108,20 @@ def _at_bound(density: Density, flat: Sequence[str], values: Values) -> Iterator
         yield from compress(each.elements, (is_bound & (near > _NEAR_SHARE)).any(axis=0))
 
 
+def _changes(x: np.ndarray, log_prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Their means are the shift and the change in the log sd, as the prior's power doubles.
+
+    The derivative of a posterior mean by the power is its covariance with the log prior.
+    """
+    z = special.ndtri(stats.rankdata(x) / (x.size + 1)).reshape(x.shape)
+    z, change = (z - z.mean()) / z.std(), np.log(2) * (log_prior - log_prior.mean())
+    return z * change, (z**2 - 1) / 2 * change
+
+
 def _scaled(
     name: str, x: np.ndarray, log_prior: np.ndarray, prior: float, likelihood: float
 ) -> PowerScaled:
-    """The derivative of a posterior mean by the power is its covariance with the log prior."""
-    z = special.ndtri(stats.rankdata(x) / (x.size + 1)).reshape(x.shape)
-    z, change = (z - z.mean()) / z.std(), np.log(2) * (log_prior - log_prior.mean())
-    terms = z * change, (z**2 - 1) / 2 * change
+    terms = _changes(x, log_prior)
     diagnosis, limits = _diagnosis(prior, likelihood), (_SHIFT, -np.log1p(-_RESCALING))
     return PowerScaled(
         name=name,
@@ -113,6 +137,35 @@ def _scaled(
             for each, limit in zip(terms, limits, strict=True)
         ),
     )
+
+
+def _is_surprising(x: np.ndarray, log_prior: np.ndarray, critical: float) -> bool:
+    """If a normal prior holds the share w of the precision, the log sd changes by −w·log(2)/2.
+
+    For data from the model itself, the shift then has an sd of at most log(2)·√(w(1 − w)).
+    """
+    shift, rescaling = (each.mean() / np.log(2) for each in _changes(x, log_prior))
+    share = np.clip(-2 * rescaling, *_SHARES)
+    return bool(abs(shift) > critical * np.sqrt(share * (1 - share)))
+
+
+def _log_jacobian(inspection: Inspection, name: str, x: np.ndarray) -> np.ndarray | float:
+    """Of the logarithm of a positive parameter, or the log odds of a probability.
+
+    A density that rises to a bound pulls every posterior towards it, whatever the data. On those
+    scales it does not.
+    """
+    if name in inspection.density.discrete:
+        return 0.0
+    total = np.zeros(len(x))
+    for gap, beyond in ((x, -x[:1]), (1 - x, 1 + x[:1])):
+        if (gap > 0).all() and not np.isfinite(inspection.log_prior(name, beyond)).any():
+            total += np.log(gap).reshape(len(x), -1).sum(axis=1)
+    return total
+
+
+def _urgency(quantity: PowerScaled) -> tuple[bool, bool, float]:
+    return not quantity.surprising, not quantity.material, -quantity.prior
 
 
 def _diagnosis(prior: float, likelihood: float) -> Diagnosis:

@@ -30,7 +30,7 @@ from bayestwin.results.verdict import Verdict, worst
 from bayestwin.validation import runner
 from bayestwin.validation.audit import comparison, curves, fits, loo, predictive
 from bayestwin.validation.audit.description import describe
-from bayestwin.validation.audit.draws import Draws, affordable
+from bayestwin.validation.audit.draws import AuditDraws, affordable
 from bayestwin.validation.audit.posterior import summarise
 from bayestwin.validation.audit.power_scaling import power_scale
 from bayestwin.validation.audit.subject import Subject
@@ -46,6 +46,8 @@ from bayestwin.validation.settings import Settings
 FALSE_ALARM, _SHARE_OF_LOO = 0.01, 0.2
 # The twin's error is a fiftieth of this in nats, which gives a Bayes factor its third digit.
 _EVIDENCE_TOLERANCE = 0.25
+# Below this effective size, a mean is not known to a tenth of its sd.
+_FEWEST_EFFECTIVE = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -213,7 +215,7 @@ def _judge(
     twin: DerivedTwin | None,
     settings: Settings,
     parts: _Parts,
-) -> Draws | None:
+) -> AuditDraws | None:
     density, draws = subject.density, None
     with parts.attempt("validation"):
         if case.reference is None:
@@ -225,28 +227,30 @@ def _judge(
         settings = replace(settings, sampler_options={})
         parts.made["validation"] = runner.run([CasePlan.of(case, draws=fit)], settings, Session())
     with parts.attempt("posterior"):
-        draws = Draws.of(density, fit["posterior"].to_dataset(), subject.var_names)
+        draws = AuditDraws.of(density, fit["posterior"].to_dataset(), subject.var_names)
         parts.made["posterior"] = summarise(density, draws, twin)
     return draws
 
 
 def _draws_to_check(
     subject: Subject,
-    own: Draws | None,
+    own: AuditDraws | None,
     twin: DerivedTwin | None,
     parts: _Parts,
     rng: np.random.Generator,
-) -> Draws | None:
-    """A fit that did not pass would make a right model look wrong, so the twin stands in."""
+) -> AuditDraws | None:
+    """A wrong fit would make a right model look wrong, so the twin stands in."""
     density, validation = subject.density, parts.made.get("validation")
     sizes = [x.size for x in (density.observed() or {}).values()]
     most = affordable(predictive.SIMULATIONS, max(sum(sizes), density.size))
-    has_passed = validation and validation.verdict == "pass" and not parts.made.get("other_data")
+    checks = validation.cases[0].checks if validation else ()
+    is_wrong = parts.made.get("other_data") or any(check.verdict == "fail" for check in checks)
+    is_usable = not is_wrong and any((check.ess or 0) >= _FEWEST_EFFECTIVE for check in checks)
     with parts.attempt("posterior_predictive", "loo", "power_scaling", "widening"):
-        if twin and twin.sample and not (has_passed and own and own.parameters):
+        if twin and twin.sample and not (is_usable and own and own.parameters):
             tree = twin.sample(most // 4, seed=int(rng.integers(2**31)))
             parts.made["twin_drawn"] = True
-            return Draws.of(density, tree["posterior"].to_dataset(), subject.var_names)
+            return AuditDraws.of(density, tree["posterior"].to_dataset(), subject.var_names)
         if own is None:
             raise InputError(parts.not_made["posterior"])
         if not own.parameters:
@@ -256,7 +260,7 @@ def _draws_to_check(
 
 
 def _check_fit(
-    subject: Subject, draws: Draws, parts: _Parts, kept: _Kept, rng: np.random.Generator
+    subject: Subject, draws: AuditDraws, parts: _Parts, kept: _Kept, rng: np.random.Generator
 ) -> None:
     observed = subject.density.observed() or {}
     values, simulated, log_likelihood = draws.values(), {}, {}

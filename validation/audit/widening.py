@@ -12,7 +12,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from bayestwin.density.inspection import Inspection
-from bayestwin.validation.audit.draws import Draws, untied, varies
+from bayestwin.validation.audit.draws import AuditDraws, untied, varies
 
 FACTORS = 2 ** np.linspace(-2, 2, 17)
 _MOST_PRIORS = 9
@@ -29,7 +29,7 @@ class Widened:
     se: np.ndarray
 
 
-def widen(inspection: Inspection, draws: Draws) -> dict[str, Widened]:
+def widen(inspection: Inspection, draws: AuditDraws) -> dict[str, Widened]:
     """For each top-level prior that is proper, and unbounded or positive."""
     values = inspection.as_in_priors(draws.values())
     found: dict[str, Widened] = {}

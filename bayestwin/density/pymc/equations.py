@@ -67,7 +67,7 @@ type At = tuple[Written, ...]
 _ALL = Written(":")
 
 
-class Equations:
+class EquationWriter:
     """Writes graphs down to the `named` variables. `arrays` collects the data that they use.
 
     An array without a name of its own is called d₁, d₂ and so on. `indices` names those that pick

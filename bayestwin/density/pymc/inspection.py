@@ -18,7 +18,7 @@ from bayestwin.density.inspection import Inspection, Node, Role
 from bayestwin.density.interface import Values
 from bayestwin.density.pymc.adapter import PyMCDensity
 from bayestwin.density.pymc.checks import with_needed_checks
-from bayestwin.density.pymc.equations import Equations
+from bayestwin.density.pymc.equations import EquationWriter
 from bayestwin.density.pymc.graph.batching import Batched
 from bayestwin.density.pymc.graph.flat import shapes_of, split, tensor, with_data_fixed
 from bayestwin.density.pymc.graph.steps import Graph, Steps, simplified
@@ -59,7 +59,7 @@ class PyMCInspection(Inspection):
             **dict.fromkeys(model.potentials, "potential"),
         }
         named = [each for each in model.named_vars.values() if each in roles]
-        equations = Equations(named, model.data_vars)
+        equations = EquationWriter(named, model.data_vars)
         shapes = dict(zip(named, shapes_of(named), strict=True))
         rows = {shapes[rv][0] for rv in model.observed_RVs if shapes[rv]}
         letters = [letter for letter in _LETTERS if letter not in model.named_vars]
@@ -150,7 +150,7 @@ class PyMCInspection(Inspection):
     def _is_standardised_effect(self, rv: Graph) -> bool:
         """Whether rv is the z of a non-centred effect: a standard array that a scale multiplies."""
         model = self._model
-        if not rv.ndim or not Equations([rv], model.data_vars).is_standard(rv):
+        if not rv.ndim or not EquationWriter([rv], model.data_vars).is_standard(rv):
             return False
         scales = {other for other in model.free_RVs if model.rvs_to_transforms[other]} - {rv}
         users = [*model.basic_RVs, *model.potentials]

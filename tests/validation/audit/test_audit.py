@@ -19,6 +19,8 @@ from bayestwin.density.pymc.inspection import PyMCInspection
 from bayestwin.reports.audit import document
 from bayestwin.reports.document import Section, walk
 from bayestwin.validation.audit.description import describe
+from bayestwin.validation.audit.draws import AuditDraws
+from bayestwin.validation.audit.power_scaling import power_scale
 from bayestwin.validation.audit.predictive import prior_checks
 from bayestwin.validation.audit.subject import subjects_from
 
@@ -120,6 +122,34 @@ def test_a_conflict_between_prior_and_data_reaches_the_summary(width):
     assert {"prior_predictive", "sensitivity"} <= concerns(result)
     assert result.models[0].power_scaling.quantities[0].diagnosis == "conflict"
     assert re.search(r"concern +6\. Sensitivity to the prior: .*on mu, a possible", top(result))
+
+
+@pytest.mark.parametrize(("distance", "is_conflict"), [(1.5, False), (4.0, True)])
+def test_a_prior_that_moves_the_answer_is_a_conflict_only_if_the_data_are_surprising(
+    distance, is_conflict
+):
+    """The prior holds half of the precision, and the data lie `distance` sds from what it says."""
+    y = distance * 2**0.5
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("mu"), observed=y)
+    (subject,) = subjects_from([model])
+    mu = np.random.default_rng(0).normal(y / 2, 0.5**0.5, (4, 1000, 1))
+    draws = AuditDraws.of(subject.density, subject.density.labelled(mu))
+    terms = {"y": stats.norm.logpdf(y, mu.ravel())}
+    (found,) = power_scale(subject.inspection, draws, terms).quantities
+    assert found.shift == pytest.approx(-np.log(2) * distance / 2, rel=0.1)
+    assert (found.material, found.surprising) == (True, is_conflict)
+
+
+def test_a_prior_that_rises_to_its_bound_is_no_conflict():
+    with pm.Model() as model:
+        pm.Poisson("y", pm.Gamma("rate", 0.1, 0.1), observed=[1, 1])
+    (subject,) = subjects_from([model])
+    rate = np.random.default_rng(0).gamma(2.1, 1 / 2.1, (4, 1000))
+    draws = AuditDraws.of(subject.density, subject.density.labelled(np.log(rate)[..., None]))
+    terms = {"y": 2 * stats.poisson.logpmf(1, rate.ravel())}
+    (found,) = power_scale(subject.inspection, draws, terms).quantities
+    assert (found.material, found.surprising) == (True, False)
 
 
 @pytest.mark.parametrize(("spread", "found"), [(0, set()), (0.3, {"fit"})])

@@ -7,7 +7,7 @@ from scipy import stats
 
 from bayestwin.density.inspection import inspection_of
 from bayestwin.density.languages import density_of
-from bayestwin.validation.audit.draws import Draws
+from bayestwin.validation.audit.draws import AuditDraws
 from bayestwin.validation.audit.loo import leave_one_out
 from bayestwin.validation.audit.power_scaling import power_scale
 from bayestwin.validation.audit.widening import _log_mean
@@ -29,7 +29,7 @@ def test_a_discrete_prior_is_scaled():
         pm.Normal("y", pm.Bernoulli("k", 0.2), observed=[0.9, 0.7])
     density = density_of(model)
     k = (RNG.random((4, 1000, 1)) < 0.31).astype(float)
-    draws, inspection = Draws.of(density, density.labelled(k)), inspection_of(density)
+    draws, inspection = AuditDraws.of(density, density.labelled(k)), inspection_of(density)
     terms = inspection.log_likelihood(draws.values(), draws.count)
     (found,) = power_scale(inspection, draws, terms).quantities
     # More weight on a prior that favours 0 lowers the mean.
