@@ -60,6 +60,10 @@ def blocks(audit: ModelAudit) -> Iterator[Block]:
 
 def _equations(description: Description) -> Iterator[Block]:
     variables = [v for role in _ORDER for v in description.variables if v.role == role]
+    if not any(v.definition for v in variables):
+        rows = ((v.name, v.role, _size(v.shape, v.dims)) for v in variables)
+        yield table("The model's variables", ("Variable", "Role", "Size"), rows)
+        return
     yield table(
         "The model and its priors",
         ("Variable", "Definition", "Role", "Size"),

@@ -74,11 +74,12 @@ def _either_way(error: float | None) -> float:
 def simulated_range(lower: float | None, upper: float | None) -> list[str]:
     """The ends of a range of simulations, to the second digit of that range or of the end."""
     width = (upper or 0) - (lower or 0)
+    is_narrow = 0 < width < 2 * min(abs(lower or 0), abs(upper or 0))
 
     def end(x: float | None) -> str:
         if x is None or (x == round(x) and min(abs(x), width) < 100):
             return datum(x)
-        return supported(x, width / 10, None) if 0 < 2 * width < abs(x) else rough(x)
+        return supported(x, width / 10, None) if is_narrow else rough(x)
 
     return [end(lower), end(upper)]
 
