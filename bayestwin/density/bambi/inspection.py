@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from functools import cached_property
+from graphlib import TopologicalSorter
 
 import numpy as np
 import pandas as pd
@@ -14,8 +16,8 @@ from bayestwin.density.interface import Values
 from bayestwin.density.pymc.adapter import PyMCDensity
 from bayestwin.density.pymc.inspection import PyMCInspection
 
-# A longer likelihood is the machinery of its family, as for an ordinal one.
-_LONGEST_LIKELIHOOD = 110
+# A likelihood that is put together from pieces, as an ordinal one is, goes by its family's name.
+_MACHINERY = re.compile(r"\b(f|join|cumulative_product)\(")
 
 
 class BambiInspection(PyMCInspection):
@@ -34,22 +36,22 @@ class BambiInspection(PyMCInspection):
             else:
                 at_means = f"{prior.definition}, at the means of the predictors"
                 prior = replace(prior, definition=at_means)
-            # It takes the place of the sampled variable, which comes after its parents.
-            del nodes[name]
-            nodes[sampled] = replace(prior, name=name)
-        nodes = {node.name: node for node in nodes.values()}
+            nodes[name] = replace(prior, name=name)
+            del nodes[sampled]
         for name, (formula, terms) in fitted.stated.predictors.items():
             if name in nodes:
                 parents = tuple(term for term in terms if term in nodes)
                 nodes[name] = replace(nodes[name], definition=formula, parents=parents)
         for name, node in nodes.items():
-            is_long = len(node.definition) > _LONGEST_LIKELIHOOD or "f(" in node.definition
-            if node.role == "observed" and is_long:
+            if node.role == "observed" and _MACHINERY.search(node.definition):
                 parents = tuple(each for each in node.parents if nodes[each].role != "input")
                 formula = f"{fitted.stated.likelihood}({', '.join(parents)})"
                 nodes[name] = replace(node, definition=formula, parents=parents)
         used = {parent for node in nodes.values() for parent in node.parents}
-        kept = [node for node in nodes.values() if node.role != "input" or node.name in used]
+        # In the order of the formula, as far as each can then come after its parents.
+        terms = [term for _, own in fitted.stated.predictors.values() for term in own]
+        order = TopologicalSorter({n: nodes[n].parents for n in (*terms, *nodes) if n in nodes})
+        kept = [nodes[n] for n in order.static_order() if nodes[n].role != "input" or n in used]
         return kept, {name: x for name, x in written.inputs().items() if name in used}
 
     def statement(self) -> dict[str, str]:

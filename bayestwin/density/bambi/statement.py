@@ -39,6 +39,9 @@ def statement_of(model: Any, parts: Sequence[Any]) -> Statement:
     for part, (name, link) in zip(parts, links.items(), strict=True):
         terms = [name_of(term) for term in part.terms.values()]
         total = " + ".join(f"({term})" if "|" in term else term for term in terms) or "0"
+        if cuts := model.marginal_parameters.get("threshold"):
+            # An ordinal family sets the predictor against each threshold.
+            total, terms = f"{name_of(cuts)}[j] − ({total})", [*terms, name_of(cuts)]
         predictors[name] = _INVERSE_LINKS.get(link, f"inverse_{link}({{}})").format(total), terms
     used = {name for part in parts for name in part.design.model.var_names}
     groups = {

@@ -258,7 +258,7 @@ def test_a_bambi_model_is_described_by_its_formula():
         "Priors that Bambi chose": "1|g_sigma, alpha",
     }
     written = {v.name: v.definition for v in found.variables}
-    assert written.keys() == {"Intercept", "x", "1|g_sigma", "1|g", "alpha", "mu", "y"}
+    assert list(written) == ["Intercept", "x", "1|g_sigma", "alpha", "1|g", "mu", "y"]
     assert written["Intercept"] == "Normal(mu=1, sigma=2), at the means of the predictors"
     assert written["1|g"] == "Normal(mu=0, sigma=1|g_sigma)"
     assert written["mu"] == "exp(Intercept + x + (1|g))"
