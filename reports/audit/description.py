@@ -9,6 +9,7 @@ from bayestwin.reports.audit import diagram
 from bayestwin.reports.audit.figures import datum
 from bayestwin.reports.derivation import derivation_blocks
 from bayestwin.reports.document import Block, Code, Drawing, Facts, Note, Section
+from bayestwin.reports.numbers import supported
 from bayestwin.reports.text import MISSING, number, shorten
 from bayestwin.results.audit import DataSummary, Description, ModelAudit, Variable
 from bayestwin.results.charts import TextTable
@@ -112,7 +113,8 @@ def _data(data: Sequence[DataSummary]) -> Iterator[Block]:
         (
             (
                 *(name(d), _size(d.shape), f"{d.distinct:,}"),
-                *(datum(x, d.sd) for x in (d.mean, d.sd, d.minimum, d.maximum)),
+                *(MISSING if x is None else supported(x, None, d.sd) for x in (d.mean, d.sd)),
+                *(datum(x, d.sd) for x in (d.minimum, d.maximum)),
             )
             for d in data
             if not d.levels

@@ -121,8 +121,10 @@ def _prior_predictive(model: ModelAudit, has_bayes_factors: bool) -> Said:
         )
     if said:
         return " ".join(said), bool(outside or has_bayes_factors) or "caveat"
-    width = f": {_width(widest, model)}" if widest.width or widest.at_limits is not None else ""
-    return f"The data are within the range that the priors predict{width}.", False
+    said = ["The data are within the range that the priors predict."]
+    if widest.width or widest.at_limits is not None:
+        said.append(f"The priors are not far too wide: {_width(widest, model)}.")
+    return " ".join(said), False
 
 
 def _width(check: PredictiveCheck, model: ModelAudit) -> str:
