@@ -209,7 +209,8 @@ def sensitivity(audit: ModelAudit, curves: Sequence[Curve]) -> Iterator[Block]:
             f"The priors of {listing(list(scaling.priors))} were raised to a power together. ArviZ "
             f"reads a sensitivity of {scaling.threshold} or more as a sign. The shift and the "
             "change in sd come when the power doubles, and ▲ marks a sign with more than "
-            f"{scaling.material_shift} sds or {scaling.material_rescaling:.0%}."
+            f"{scaling.material_shift} sds or {scaling.material_rescaling:.0%}. Data from a "
+            "sound model often give such signs, so the finding above tests the size of the shift."
             f"{left_out * bool(scaling.left_out)}"
         )
     yield from charts.curves(curves)

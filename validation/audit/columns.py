@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+# In fewer rows, two columns may agree by chance. A correlation above the second is 1, but rounded.
+_FEWEST_ROWS, _LINEAR = 20, 1 - 1e-10
+
 
 class Columns:
     """The tables and arrays in a namespace."""
@@ -22,14 +25,34 @@ class Columns:
 
     def names_of(self, x: np.ndarray, *, is_index: bool = False) -> list[str]:
         """The best first. A column also goes by its table, in case a variable has its name."""
-        columns = [pair for *pair, column in self._columns(x) if _is_equal(column, x)]
-        if is_index:
-            columns += [pair for *pair, column in self._columns(x) if _groups_alike(column, x)]
-        return [
-            *(name for _, name in columns[:1]),
-            *(name for name, array in self._arrays.items() if _is_equal(array, x)),
-            *(f"{table}.{name}" for table, name in columns[:1]),
+        equal = [pair for *pair, column in self._columns(x) if _is_equal(column, x)]
+        alike = [
+            pair for *pair, column in self._columns(x) if is_index and _groups_alike(column, x)
         ]
+        return [
+            *(name for _, name in equal[:1]),
+            *(name for name, array in self._arrays.items() if _is_equal(array, x)),
+            *(name for _, name in alike[:1]),
+            *(f"{table}.{name}" for table, name in (equal + alike)[:1]),
+        ]
+
+    def origin_of(self, x: np.ndarray) -> str:
+        """The column of which x is a rescaled copy or one level, or "" if there is none."""
+        if x.ndim != 1 or len(x) < _FEWEST_ROWS or not np.ptp(x := x.astype(float)) > 0:
+            return ""
+        for _, name, column in self._columns(x):
+            if _is_equal(column, x):
+                return name
+            if np.isin(x, (0, 1)).all():
+                level = (labels := column.astype(str).to_numpy())[x.argmax()]
+                if np.array_equal(labels == level, x):
+                    return f"{name} = {level}"
+            elif (
+                column.dtype.kind in "iuf"
+                and abs(column.corr(pd.Series(x, column.index))) > _LINEAR
+            ):
+                return f"{name}, rescaled"
+        return ""
 
     def labels_of(self, index: np.ndarray) -> pd.Series:
         """The column that an index was made from, or else the index."""
@@ -41,7 +64,7 @@ class Columns:
         for table in self._tables.values():
             if _is_equal(table, matrix):
                 return list(map(str, table.columns))
-        return [next(iter(self.names_of(column)), "") for column in matrix.T]
+        return [next(iter(self.names_of(x)), self.origin_of(x)) for x in matrix.T]
 
     def _columns(self, x: np.ndarray) -> Iterator[tuple[str, str, pd.Series]]:
         for name, table in self._tables.items():

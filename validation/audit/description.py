@@ -66,7 +66,8 @@ def _of_input(
         for at, label in enumerate(columns.headings_of(x)):
             yield _summary(f"{name}[:, {at}]" + f" ({label})" * bool(label), x[:, at])
     else:
-        yield _summary(name, x)
+        origin = columns.origin_of(x) if _UNNAMED.fullmatch(name) else ""
+        yield _summary(name + f" ({origin})" * bool(origin), x)
 
 
 def _of_column(name: str, column: pd.Series) -> DataSummary:

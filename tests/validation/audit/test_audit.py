@@ -18,6 +18,7 @@ from bayestwin.density.languages import density_of
 from bayestwin.density.pymc.inspection import PyMCInspection
 from bayestwin.reports.audit import document
 from bayestwin.reports.document import Section, walk
+from bayestwin.validation.audit.columns import Columns
 from bayestwin.validation.audit.description import describe
 from bayestwin.validation.audit.draws import AuditDraws
 from bayestwin.validation.audit.power_scaling import power_scale
@@ -243,6 +244,13 @@ def test_a_file_of_draws_is_reported_in_the_authors_names_and_chosen_variables(c
     text = Path("out/report.md").read_text(encoding="utf-8").replace("\\", "")
     for words in ("a[town[i]] + floor · data.floor[i]", "sigma=0.667)", "a: 10; b: 20; c: 10"):
         assert words in text
+
+
+def test_the_columns_of_a_design_matrix_are_traced_to_the_data():
+    data = pd.DataFrame({"kind": list("abcd") * 10, "age": Y, "size": Y[::-1]})
+    matrix = np.column_stack([np.ones(40), (Y - 5) / 2, data.kind == "c", Y[::-1], Y**2])
+    headings = Columns({"data": data}).headings_of(matrix)
+    assert headings == ["", "age, rescaled", "kind = c", "size", ""]
 
 
 def test_a_bambi_model_is_described_by_its_formula():
