@@ -94,6 +94,9 @@ class Reference:
         ``sample(draws, *, chains, seed)`` gives independent draws as an ArviZ DataTree.
     log_evidence_error, cdf_error : float, optional
         Bounds on the numerical error of the log evidence, and of a marginal's probabilities.
+    score_error : float, optional
+        A bound on what that error does to the mean or the sd of a normal score. By default it is
+        four times `cdf_error`.
     log_evidence_se : float, optional
         The Monte Carlo standard error of the log evidence.
     effective_size : float, optional
@@ -166,6 +169,7 @@ class Reference:
     scores_effective_size: float | None = None
     origin: Origin | None = None
     blame: Blame | None = None
+    score_error: float | None = None
 
     def __post_init__(self) -> None:
         for name, empty in _EMPTY.items():
@@ -257,6 +261,8 @@ def _check(reference: Reference) -> None:
     for name in _ERRORS:
         if not _is_number(error := getattr(reference, name)) or error < 0:
             raise InputError(f"the reference's {name} must be at least 0, not {error!r}")
+    if (error := reference.score_error) is not None and not (_is_number(error) and error >= 0):
+        raise InputError(f"the reference's score_error must be at least 0, not {error!r}")
     for name in ("effective_size", "scores_effective_size"):
         if (size := getattr(reference, name)) is not None and not (_is_number(size) and size >= 10):
             raise InputError(f"the reference's {name} must be at least 10, not {size!r}")

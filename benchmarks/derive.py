@@ -4,6 +4,7 @@ The models are those in the folder `models` beside BAYESTWIN_REFERENCE_DATA, wit
 values.json.
 
 `models`    CPU seconds of the fit, `derive` and `validate --draws`, and the twin's errors.
+            A fit is stopped after 200 s. The last columns are the time to that effective size.
 `coverage`  How often, over 20 seeds, the stated 95% interval holds the pooled log evidence.
 `laplace`   The error of Laplace's method, with the scales integrated as in INLA.
 `growth`    The time for a volatility and a crossed logistic model, and for ten times their data.
@@ -24,6 +25,7 @@ import arviz_stats
 import numpy as np
 import xarray as xr
 
+import bayestwin as bt
 from bayestwin.density.languages import density_of
 from bayestwin.derivation import derive
 from bayestwin.derivation.deriving import plans_for
@@ -36,7 +38,8 @@ from bayestwin.validation.model_file import load_model
 FOLDER = Path(os.environ["BAYESTWIN_REFERENCE_DATA"]).parent / "models"
 VALUES = json.loads((FOLDER / "values.json").read_text())
 FIT = """
-import runpy, sys, pymc, xarray
+import resource, runpy, sys, pymc, xarray
+resource.setrlimit(resource.RLIMIT_CPU, (200, 200))
 fit = pymc.sample(model=runpy.run_path(sys.argv[1])["model"], chains=4, random_seed=0, quiet=True)
 groups = {name: fit[name].to_dataset() for name in ("posterior", "sample_stats")}
 xarray.DataTree.from_dict(groups).to_netcdf(sys.argv[2])
@@ -51,12 +54,8 @@ with pm.Model() as model:
     pm.Normal("y", 0, pm.math.exp((pm.Normal("mu") + h) / 2), observed=y)
 """,
     "crossed": """
-people, items = 60 * times, 24
-y = rng.logistic(rng.normal(size=(people, 1)) + rng.normal(size=items)) > 0
-with pm.Model() as model:
-    u = pm.HalfNormal("sd_u", 2) * pm.Normal("z_u", shape=(people, 1))
-    v = pm.HalfNormal("sd_v", 2) * pm.Normal("z_v", shape=items)
-    pm.Bernoulli("y", logit_p=pm.Normal("b", 0, 2.5) + u + v, observed=y)
+from bayestwin.models import applied
+model = applied.crossed_choices(60 * times, 24)
 """,
 }
 
@@ -88,12 +87,12 @@ def fresh(*arguments: object) -> Run:
 
 def models(names: list[str], scratch: Path) -> None:
     print(
-        "| Model | Rules | Error | se | Moments | Wall | GB | Fit | derive | validate | Verdict "
-        "| To 10,000: fit | twin |"
+        "| Model | Rules | Error | se | Moments | Wall | GB | Fit | derive | validate "
+        "| Diagnostics, posterior | Shift named | To 10,000: fit | twin |"
     )
     for name in names or VALUES:
         path, stored, known = FOLDER / f"{name}.py", scratch / f"{name}.nc", VALUES[name]
-        derived = fresh("-m", "bayestwin", "derive", path, "--json")
+        derived = fresh("-m", "bayestwin", "derive", path, "--json", "--out", scratch / name)
         if "reason" in (twin := json.loads(derived.output)):
             print(f"| {name} | declined in {derived.cpu:.0f} s: {twin['reason']}", flush=True)
             continue
@@ -110,11 +109,20 @@ def models(names: list[str], scratch: Path) -> None:
             flush=True,
         )
         fit = fresh("-c", FIT, path, stored)
+        if not stored.exists():
+            print(f"| over {fit.cpu:.0f} | {derived.cpu:.1f} |", flush=True)
+            continue
         judged = fresh("-m", "bayestwin", "validate", path, "--draws", stored, "--json")
-        size = float(arviz_stats.ess(xr.load_datatree(stored)).dataset.min().to_dataarray().min())
+        draws, result = xr.load_datatree(stored), json.loads(judged.output)
+        size = float(arviz_stats.ess(draws).dataset.min().to_dataarray().min())
+        verdicts = ", ".join(check["verdict"] for check in result["cases"][0]["checks"])
+        shifted = list(known["mean_and_sd"])[-1].partition("[")[0]
+        draws["posterior"][shifted] += 0.5 * draws["posterior"][shifted].std(("chain", "draw"))
+        faulty = bt.validate(reference=scratch / name / "twin.json", draws=draws, progress=False)
+        is_named = faulty.verdict == "fail" and shifted in faulty.cases[0].checks[-1].message
         print(
             f"| {fit.cpu:.0f} | {derived.cpu:.1f} | {judged.cpu:.1f} "
-            f"| {json.loads(judged.output)['verdict']} | {fit.cpu * max(1e4 / size, 1):.0f} "
+            f"| {verdicts} | {is_named} | {fit.cpu * max(1e4 / size, 1):.0f} "
             f"| {derived.cpu * max(1e4 / (twin['effective_size'] or np.inf), 1):.0f} |",
             flush=True,
         )

@@ -41,3 +41,34 @@ def logistic_groups(groups: int = 40, rows_each: int = 5) -> pm.Model:
         own = pm.Normal("a", 0, 2) + pm.HalfNormal("sd", 2) * pm.Normal("z", shape=groups)
         pm.Bernoulli("y", logit_p=own[group] + pm.Normal("b", 0, 2) * x, observed=y)
     return model
+
+
+def many_coefficients(rows: int = 300, columns: int = 20) -> pm.Model:
+    """A logistic regression on correlated predictors."""
+    rng = np.random.default_rng(4)
+    X = rng.normal(size=(rows, columns)) + 0.5 * rng.normal(size=(rows, 1))
+    y = rng.binomial(1, special.expit(X @ rng.normal(0, 0.4, columns)))
+    with pm.Model(model=None) as model:
+        pm.Bernoulli("y", logit_p=X @ pm.Normal("b", shape=columns), observed=y)
+    return model
+
+
+def count_level(times: int = 60) -> pm.Model:
+    """Poisson counts whose log rate is a random walk."""
+    rng = np.random.default_rng(5)
+    y = rng.poisson(np.exp(1.5 + rng.normal(0, 0.15, times).cumsum()))
+    with pm.Model(model=None) as model:
+        steps = pm.Gamma("q", 4, 25) * pm.Normal("z", shape=times)
+        pm.Poisson("y", pm.math.exp(pm.Normal("start", 1, 1) + steps.cumsum()), observed=y)
+    return model
+
+
+def crossed_choices(people: int = 30, items: int = 12) -> pm.Model:
+    """Yes-or-no answers, with crossed effects of people and items."""
+    rng = np.random.default_rng(6)
+    y = rng.binomial(1, special.expit(rng.normal(size=(people, 1)) + rng.normal(size=items)))
+    with pm.Model(model=None) as model:
+        person = pm.Gamma("sd_person", 4, 4) * pm.Normal("z_person", shape=(people, 1))
+        item = pm.Gamma("sd_item", 4, 4) * pm.Normal("z_item", shape=items)
+        pm.Bernoulli("y", logit_p=pm.Normal("a", 0, 2) + person + item, observed=y)
+    return model

@@ -55,7 +55,7 @@ class CasePlan:
         reference = reference_of(case)
         if sampler is None:
             kinds = judging.possible(reference, "posterior", "predictive")
-            is_of_use = has_model and (case.reference is None or kinds)
+            is_of_use = runs_defaults and has_model and (case.reference is None or kinds)
             default = default_sampler(case) if is_of_use else "none"
             sampler = (case.sampler or default) if runs_defaults else "none"
         # A suite goes on past its improper model, but an engine named for a user's is refused.

@@ -80,9 +80,15 @@ class ProbedStructure(Structure):
 
     def slopes(self, points: np.ndarray, columns: np.ndarray, x: np.ndarray) -> np.ndarray:
         """The gradient in the columns, with those at x (row, draw, column)."""
+        return self.heights_and_slopes(points, columns, x)[1]
+
+    def heights_and_slopes(
+        self, points: np.ndarray, columns: np.ndarray, x: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         filled = points.repeat(x.shape[1], axis=0)
         filled[:, columns] = x.reshape(len(filled), -1)
-        return self.density.log_density_and_gradient(filled)[1][:, columns].reshape(x.shape)
+        heights, gradients = self.density.log_density_and_gradient(filled)
+        return heights.reshape(x.shape[:2]), gradients[:, columns].reshape(x.shape)
 
     def _pattern_at(self, point: np.ndarray) -> sparse.csr_array:
         size, parts = len(point), []
@@ -171,19 +177,28 @@ class _ProbedProfiles:
             heights += (centre - start) * (weights @ on_the_way)[:, None] / 2
         if len(z) > 1:
             z = z[order, 0]
-            slopes = scale * self._slopes(points, centre + scale * z[:, None])
+            x = centre + scale * z[:, None]
+            totals, slopes = self._structure.heights_and_slopes(points, self._columns, x)
             # Where the density is lost, it is taken to fall steeply.
-            slopes = np.where(np.isfinite(slopes), slopes, -1e6 * np.sign(z)[:, None])
+            slopes = np.where(np.isfinite(slopes), scale * slopes, -1e6 * np.sign(z)[:, None])
             ends = np.diff(z)[:, None] * np.array([slopes[:, 1:], slopes[:, :-1]])
             rises = _segments(tuple(z)) @ slopes
             rises = rises.clip(ends.min(axis=0) - _SLACK, ends.max(axis=0) + _SLACK)
             middle = len(z) // 2
             heights[:, order[middle + 1 :]] += rises[:, middle:].cumsum(axis=1)
             heights[:, order[middle - 1 :: -1]] -= rises[:, middle - 1 :: -1].cumsum(axis=1)
+            if len(z) > 3:
+                heights[_overshoot(heights[:, order].sum(axis=2), totals)] = -np.inf
         return np.fmax(heights, -np.inf)
 
     def _slopes(self, points: np.ndarray, x: np.ndarray) -> np.ndarray:
         return self._structure.slopes(points, self._columns, x)
+
+
+def _overshoot(sums: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """The rows in which the profiles rise above the density itself, as past a steep wall."""
+    sums, totals = (each - each[:, each.shape[1] // 2, None] for each in (sums, totals))
+    return ((sums - totals > 1 + np.abs(totals) / 2) & (sums > 0)).any(axis=1)
 
 
 @cache

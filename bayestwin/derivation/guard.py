@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from bayestwin.derivation.remainder import Remainder
 from bayestwin.derivation.rules.rule import Proposal, Rule, rules_of
@@ -17,9 +16,13 @@ _FAR = np.array([4.0, 16.0, 64.0])
 # The points of φ, and the draws at each, for a structure that is proved and for one that is only
 # conjectured. 4,096 draws show a fault in a thousandth of the posterior 98 times in 100.
 _PROVED, _CONJECTURED = (64, 2), (256, 16)
-# In nats in the bulk. Further out, rounding grows with the square of the distance. A conjectured
-# conditional is a proposal, and weights that stay within 2% move no mean by over 0.007 sds.
-_MOST_GAP, _MOST_LOG_WEIGHT = 1e-3, 0.02
+# In nats in the bulk. Further out, rounding grows with the square of the distance.
+_MOST_GAP = 1e-3
+# A conjectured conditional is a proposal. The sd of its weights bounds their effect on a mean, in
+# sds. No one log weight may be ten times that, except where φ has little mass.
+_MOST_SPREAD, _MOST_LOG_WEIGHT = 0.007, 0.07
+# Far out, it may miss this share of the fall.
+_FAR_SHARE = 0.2
 # A proved rule's points take at most this work, but there are at least so many.
 _GUARD_WORK, _LEAST_POINTS = 2e8, 12
 
@@ -49,34 +52,38 @@ def guarded(
     remainder: Remainder, draws: Weighted, nats: float, rng: np.random.Generator
 ) -> Guarded:
     """Refine each rule to `nats` at these draws of the remainder, and weigh its conditional."""
-    errors, probability, corrections, log_weights = [], 0.0, 0.0, []
-    points = draws.rows
+    errors, probability, corrections, total, sizes = [], 0.0, 0.0, 0.0, []
+    points, is_proved = draws.rows, remainder.structure().proved
+    slack = np.maximum(1 / (len(points) * draws.weights), 1) ** 0.5
     for rule in reversed(rules_of(remainder)):
         refined = rule.refine(draws.at(points).only(slice(_PROVED[0])), nats, rng)
         if isinstance(rule, Proposal):
             x = [rule.weighted_draws(points[rows], 1, rng)[0] for rows in rule.batches(len(points))]
             errors, points = [refined.nats], rule.completed(points, np.concatenate(x))
             continue
-        found = [_weighed(rule, points[rows], rng) for rows in rule.batches(len(points))]
-        own, rounding, points = map(np.concatenate, zip(*found, strict=True))
-        errors += [refined.nats, rounding.mean(), own.std() / np.sqrt(len(own))]
-        probability, corrections = (
-            probability + refined.probability,
-            corrections + refined.log_weight,
-        )
-        log_weights.append(own)
+        found = [_weighed(rule, points[at], slack[at], rng) for at in rule.batches(len(points))]
+        gaps, rounding, points = map(np.concatenate, zip(*found, strict=True))
+        mean = draws.weights @ np.expm1(gaps).mean(axis=1)
+        spread = float(np.sqrt(draws.weights @ np.square(np.expm1(gaps) - mean).mean(axis=1)))
+        if not spread <= _MOST_SPREAD:
+            raise NotDerivable(
+                f"the derived conditional density differs from the model's own by {spread:.1%} in "
+                f"the bulk, and the limit is {_MOST_SPREAD:.1%}"
+            )
+        errors += [refined.nats, rounding.mean(), spread / np.sqrt(len(gaps))]
+        probability += refined.probability + spread / 2
+        corrections, total = corrections + refined.log_weight, total + float(np.log1p(mean))
+        sizes.append(gaps.size / (1 + spread**2))
     height, rounding = Remainder.at(remainder, points)
     errors += [rounding.mean(), np.finfo(float).eps * remainder.work**0.5 * np.abs(height).mean()]
-    total = sum(float(special.logsumexp(each) - np.log(each.size)) for each in log_weights)
-    sizes = [1 / np.square(special.softmax(each)).sum() for each in log_weights]
-    size = None if remainder.structure().proved else min(sizes, default=None)
+    size = None if is_proved else min(sizes, default=None)
     return Guarded(
         total + corrections, float(np.linalg.norm([*errors, total / 2])), probability, size
     )
 
 
 def _weighed(
-    rule: Rule, points: np.ndarray, rng: np.random.Generator
+    rule: Rule, points: np.ndarray, slack: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """log p(x, φ, D) − log p(x | φ, D) must not depend on x. The base gives the first.
 
@@ -96,6 +103,10 @@ def _weighed(
     gaps = np.where(is_lost & (np.maximum(own, derived) < -700), 0, own - derived)
     most = _MOST_GAP if is_proved else _MOST_LOG_WEIGHT
     allowed = most * (stretches**2 + np.nan_to_num(1e-6 * np.abs(derived), posinf=0))
+    if not is_proved:
+        # Far out, less mass than was derived does no harm, and steep walls are integrated roughly.
+        gaps = np.where(stretches > 1, np.maximum(gaps, 0), gaps)
+        allowed = allowed * slack[:, None] + _FAR_SHARE * np.abs(derived) * (stretches > 1)
     if not (is_close := np.abs(gaps) <= allowed).all():
         stretch = stretches[is_close.all(axis=0).argmin()]
         where = "in the bulk" if stretch == 1 else f"{stretch:g} times as far out as a draw"
@@ -103,4 +114,4 @@ def _weighed(
             f"the derived conditional density differs from the model's own {where}, by more than "
             f"{most * stretch**2:g} nats. If rounding is the cause, centre and scale the data"
         )
-    return gaps[:, :bulk].ravel(), conditional.rounding, rule.completed(points, x[:, :1])
+    return gaps[:, :bulk], conditional.rounding, rule.completed(points, x[:, :1])

@@ -18,6 +18,7 @@ from bayestwin.derivation.remainder import Remainder
 from bayestwin.derivation.rules.rule import rules_of
 from bayestwin.derivation.slices import refuse_rough
 from bayestwin.errors import NotDerivable
+from bayestwin.integration.nodes import Weighted
 from bayestwin.maps.fitting import fit_transport
 from bayestwin.maps.layers import Linear, Rescale, Transport
 from bayestwin.results.derivation import Step
@@ -34,6 +35,8 @@ _PILOT_DRAWS = 256
 _GOOD_VARIANCE, _LEAST_GAIN, _MOST_FITS = 0.5, 0.2, 8
 # A map is fitted to so many points, and to at least so many for each dimension.
 _FIT_POINTS, _POINTS_PER_COLUMN = 768, 12
+# In a refit, no one draw counts for more than this share.
+_MOST_WEIGHT = 0.002
 # Below this work for each evaluation, the points of a fit are annealed, which brings them closer.
 _CHEAP_WORK = 1e5
 
@@ -45,7 +48,7 @@ class Importance:
         self.remainder, self._laplace = remainder, Laplace(remainder, remainder.names)
         self._heights = meter.counted(remainder.where_known, remainder.work)
         self._gradients = meter.counted(remainder.gradient, 2 * remainder.work)
-        self._meter, self._schedule = meter, Schedule()
+        self._meter, self._schedule, self._refits = meter, Schedule(), 0
         self._climbs = int(np.clip(4 * USUAL_WORK / _CLIMB_GRADIENTS / remainder.work, *_CLIMBS))
         meter.now("Searching for modes")
         peaks = self._modes(rng)
@@ -73,7 +76,25 @@ class Importance:
         """Fit the maps, and choose the annealing."""
         self._meter.now("Fitting a map to the posterior")
         for mode in range(len(self._maps)):
-            self._refit(mode, rng)
+            self._fit_mode(mode, rng)
+        self._choose_annealing(rng)
+
+    def refit(self, points: Weighted, rng: np.random.Generator) -> None:
+        """To draws in proportion to their weights, which reach into the tails that were missed."""
+        self._meter.now("Fitting the map again")
+        weights = np.minimum(points.weights, _MOST_WEIGHT)
+        count = 2 * max(2 * _FIT_POINTS, _POINTS_PER_COLUMN * self.remainder.size)
+        x = points.rows[np.sort(rng.choice(len(weights), count, p=weights / weights.sum()))]
+        owners = self._owners(x)
+        for mode in np.flatnonzero(np.bincount(owners) > _FIT_POINTS):
+            self._maps[mode] = self._fitted(x[owners == mode])
+        self._choose_annealing(rng)
+        self._refits += 1
+        # Annealing carries draws into a tail that two refits could not cover.
+        if self._refits > 2 and not self._schedule.turns:
+            self._schedule = Schedule(1, 9)
+
+    def _choose_annealing(self, rng: np.random.Generator) -> None:
         largest = int(self._shares.argmax())
         pilot = partial(self._draws, largest, _PILOT_DRAWS, rng=rng)
         self._schedule, self.variance = cheapest_schedule(lambda schedule: pilot(schedule)[1])
@@ -132,7 +153,7 @@ class Importance:
             return peak
         return _distinct(laplace, Peaks.joined([peak, others]))
 
-    def _refit(self, mode: int, rng: np.random.Generator) -> None:
+    def _fit_mode(self, mode: int, rng: np.random.Generator) -> None:
         """Draws are thinned by their tempered weights, so each fit is nearer to the posterior."""
         count = max(_FIT_POINTS, _POINTS_PER_COLUMN * self.remainder.size)
         is_cheap = self.remainder.work < _CHEAP_WORK
@@ -146,12 +167,17 @@ class Importance:
                 break
             if is_cheap or len(x) < count:
                 x, log_weights = self._draws(mode, count, schedule, rng)
-            x = _thinned(x, log_weights, rng)
-            gradients = self._gradients(x)
-            is_finite = np.isfinite(gradients).all(axis=1)
-            self._maps[mode] = fit_transport(x[is_finite], gradients[is_finite])
+            self._maps[mode] = self._fitted(_thinned(x, log_weights, rng))
         assert best
         self._maps[mode] = best[1]
+
+    def _fitted(self, x: np.ndarray) -> Transport:
+        gradients = self._gradients(x)
+        is_finite = np.isfinite(gradients).all(axis=1)
+        return fit_transport(x[is_finite], gradients[is_finite])
+
+    def _owners(self, x: np.ndarray) -> np.ndarray:
+        return np.argmax([np.fmax(each.log_density(x), -np.inf) for each in self._maps], axis=0)
 
     def _draws(
         self, mode: int, count: int, schedule: Schedule, rng: np.random.Generator
@@ -160,10 +186,7 @@ class Importance:
         target = Target(self._heights, self._gradients, self._maps[mode].push)
         x, log_weights = target.draws(normals, schedule, rng)
         if len(self._maps) > 1:
-            owners = np.argmax(
-                [np.nan_to_num(each.log_density(x), nan=-np.inf) for each in self._maps], axis=0
-            )
-            log_weights[owners != mode] = -np.inf
+            log_weights[self._owners(x) != mode] = -np.inf
         return x, log_weights
 
 

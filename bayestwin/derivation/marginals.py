@@ -114,20 +114,21 @@ def _given(
     width = max(sum(sizes[name] for name in drawn), points.rows.shape[1])
     total = times * min(effort * _VALUES / width, _VALUES_EACH) * bool(drawn or goes_on)
     # An even number, as they come in antithetic pairs.
-    draws = 2 * int(np.ceil(max(total, bool(total) * effort * _LEAST_VALUES) / len(points) / 2))
+    draws = 2 * int(
+        np.ceil(max(total, bool(total) * max(effort, 0.5) * _LEAST_VALUES) / len(points) / 2)
+    )
     evaluate = rule.structure().values(drawn) if drawn else lambda points: []
-    seeds = rng.integers(2**62, size=len(points))
+    seed = int(rng.integers(2**62))
+    all_scores = _stratified(points, draws, len(rule.removed), seed) if draws else None
     is_discrete = set(rule.variables) <= set(rule.whole.discrete)
 
     def at(rows: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray], np.ndarray]:
         conditional = rule.given(here := points.rows[rows])
         pairs = rule.moments(normal, here, conditional) if normal else {}
-        shape = len(rows), draws, len(rule.removed)
-        x = (
-            conditional.from_scores(_stratified(shape, seeds[rows[0]]))
-            if draws
-            else np.empty(shape)
-        )
+        if all_scores is None:
+            x = np.empty((len(rows), 0, len(rule.removed)))
+        else:
+            x = conditional.from_scores(all_scores[rows].astype(float))
         values = evaluate(rule.completed(here, x)) if drawn else []
         # A few discrete columns are cheap to keep whole, so that each state keeps its probability.
         kept = x if is_discrete and len(rule.removed) < 4 else x[:, : max(2**10 // len(points), 1)]
@@ -142,7 +143,11 @@ def _given(
     tables = (
         _of_values(drawn, values, points.at(np.empty((len(points) * draws, 0)))) if drawn else {}
     )
-    scores = _stratified((1, 2 * len(points), 1), seeds[0]).ravel()[: len(points)]
+    scores = (
+        _stratified(Weighted.equal(np.empty((1, 0))), 2 * len(points), 1, seed)
+        .ravel()[: len(points)]
+        .astype(float)
+    )
     for name, pairs in zip(normal, zip(*moments, strict=True), strict=True):
         by_element = np.concatenate(pairs).transpose(2, 1, 0)
         tables[name] = [of_normals(means, sds, points, scores) for means, sds in by_element]
@@ -180,10 +185,21 @@ def _of_values(names: list[str], blocks: Sequence[list[np.ndarray]], points: Wei
     return found
 
 
-def _stratified(shape: tuple[int, int, int], seed: int) -> np.ndarray:
-    """Normal scores in antithetic pairs, which form a Latin hypercube along the second axis."""
-    rng, half = np.random.default_rng(seed), (shape[0], shape[1] // 2, shape[2])
-    strata = rng.permuted(np.broadcast_to(np.arange(half[1])[:, None], half), axis=1)
-    scores = special.ndtri(((strata + rng.random(half)) / shape[1]).clip(1e-12))
-    scores *= rng.choice([-1.0, 1.0], half)
+def _stratified(points: Weighted, draws: int, columns: int, seed: int) -> np.ndarray:
+    """Normal scores (point, draw, column) in antithetic pairs.
+
+    In each column, the draws of a point have one stratum each, and the points of a replicate share
+    out each stratum by their weights. A random turn makes each place uniform.
+    """
+    rng, half = np.random.default_rng(seed), draws // 2
+    within = np.empty((len(points), half, columns), np.float32)
+    for each in np.unique(points.replicate):
+        rows = np.flatnonzero(points.replicate == each)
+        order = rng.permuted(np.tile(rows[:, None], columns), axis=0)
+        shares = points.weights[order] / points.weights[rows].sum()
+        places = (shares.cumsum(axis=0) - shares / 2)[:, None] + rng.random((half, columns))
+        within[order[:, None], np.c_[:half], np.arange(columns)] = places % 1
+    levels = rng.permuted((np.c_[:half].astype(np.float32) + within) / draws, axis=1)
+    scores = special.ndtri(levels.clip(1e-9))
+    scores *= rng.choice(np.array([-1, 1], np.float32), scores.shape)
     return np.concatenate([scores, -scores], axis=1)

@@ -58,7 +58,9 @@ def prepared(
 
     def weighing(source: DrawSource, found: Guarded) -> Prepared:
         cost = draws_needed(source, precision) * source.draw_work
-        return Prepared(plan, found, cost, partial(WeightedSample, source, precision, rng, meter))
+        refit = source.refit if isinstance(source, Importance) else None
+        solve = partial(WeightedSample, source, precision, rng, meter, refit)
+        return Prepared(plan, found, cost, solve)
 
     count = points_to_guard(plan)
     if planner.is_mapped(plan):

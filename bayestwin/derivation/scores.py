@@ -63,7 +63,7 @@ class NormalScores:
             def fill(rows: np.ndarray, rule: Any = rule, scores: np.ndarray = scores) -> None:
                 rng = np.random.default_rng([*seed, rows[0, 0], rule.removed[0]])
                 x = points[rows[..., None], rule.removed]
-                scores[rows] = rule.given(points[rows[:, 0]]).to_scores(x, rng)
+                scores[rows] = rule.to_scores(points[rows[:, 0]], x, rng)
 
             in_threads(fill, rule.sharing(points))
             pairs = zip(rule.removed, scores.T, strict=True)

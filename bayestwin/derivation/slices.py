@@ -23,6 +23,8 @@ _FIRST_POINTS, _ROUGH = 32, 0.25
 _TAILS = np.array([1e-5, 1e-3, 5e-3])
 # A smaller bend, in nats or as a share of the fall from the mode, may be a numerical error.
 _LEAST_BEND, _RELATIVE_BEND = 0.05, 1e-6
+# Far down, the groups' grids err by about 1% of the fall. A lone peak must rise by more.
+_LEAST_RISE = 0.03
 # A rough slice is cut into stretches of equal prior mass. The outermost two have no end, so they
 # and one more may stay unresolved.
 _STRETCHES, _STRETCH_POINTS, _MOST_UNRESOLVED = 64, 16, 3
@@ -122,9 +124,16 @@ class _Slice:
 
     def peaks(self, root: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """The point and the scale of the highest local maxima, but for the centre's own."""
-        x, heights = self.x, np.fmax(self.heights, -np.inf)
+        # A height that could not be computed is no valley, unless it ends the slice.
+        is_kept = ~np.isnan(self.heights)
+        is_kept[[0, -1]] = True
+        x, heights = self.x[is_kept], np.fmax(self.heights[is_kept], -np.inf)
         at = 1 + np.flatnonzero(heights[1:-1] > np.maximum(heights[:-2], heights[2:]) + _LEAST_BEND)
         at = at[(self._centre[self.axis] < x[at - 1]) | (x[at + 1] < self._centre[self.axis])]
+        if not self.is_rough:
+            own = np.abs(x - self._centre[self.axis]).argmin()
+            valleys = [heights[min(each, own) : max(each, own) + 1].min() for each in at]
+            at = at[heights[at] - valleys > _LEAST_RISE * -heights[at]]
         found = []
         at = at[np.argsort(-heights[at])]
         rises = heights[at] - np.median(heights)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -30,6 +30,11 @@ _USUAL_WORK, _SLACK = 1e9, 2.25
 _MOST_NUMBERS, _MOST_GROWTH = 2**27, 6
 # A twin is declined above this Pareto k (Vehtari et al. 2024), or below this effective size.
 _MOST_PARETO_K, _LEAST_SIZE = 0.7, 1000
+# A pilot is too small to see a funnel's neck. All the draws do, and one refit to them is usual.
+_MOST_REFITS = 3
+# Above this Pareto k the weights have no variance. That is worth a cheap refit, if one of them is
+# so many times their mean.
+_SOUND_K, _LARGE = 0.5, 60
 # A tail does not matter if no one weight holds this share of the sum.
 _NOTICED = 1e-3
 # Drawing by rejection ignores the heaviest weights, up to this share. That is under our own error.
@@ -67,22 +72,20 @@ def draws_needed(source: DrawSource, precision: Precision) -> float:
 
 class WeightedSample:
     def __init__(
-        self, source: DrawSource, precision: Precision, rng: np.random.Generator, meter: Meter
+        self,
+        source: DrawSource,
+        precision: Precision,
+        rng: np.random.Generator,
+        meter: Meter,
+        refit: Callable[[Weighted, np.random.Generator], None] | None = None,
     ) -> None:
         self.remainder, self._source = source.remainder, source
-        count = int(draws_needed(source, precision) / REPLICATES) + 1
-        parts: list[tuple[np.ndarray, np.ndarray]] = []
-        wanted = REPLICATES
-        while len(parts) < wanted:
-            meter.now("Weighing draws", (wanted - len(parts)) * count * source.draw_work)
-            parts += (source.replicate(count, each) for each in rng.spawn(wanted - len(parts)))
-            self._pool(parts)
-            short = (_SLACK * precision.sds) ** -2 / self.effective_size
-            short = max(short, (self.se / precision.nats) ** 2 * precision.demanded)
-            room = min(_MOST_GROWTH * REPLICATES, _MOST_NUMBERS // parts[0][0].size)
-            wanted = min(int(1.1 * short * len(parts)) if short > 1.1 else 0, room)
+        refits_left = _MOST_REFITS if refit else 0
+        while not self._weighed(precision, refits_left > 0, rng, meter) and refit:
+            refit(self.points, rng)
+            refits_left -= 1
         weights = self.points.weights
-        if weights.max() > _NOTICED and not (k := pareto_k_of(weights)) <= _MOST_PARETO_K:
+        if not (k := self._pareto_k) <= _MOST_PARETO_K:
             raise NotDerivable(
                 f"its weights have a heavy tail, with a Pareto k of {k:.2f} where "
                 f"{_MOST_PARETO_K} is allowed"
@@ -111,6 +114,40 @@ class WeightedSample:
             ratio = log_weights - self.log_value - np.log(ceiling)
             kept.append(x[-rng.standard_exponential(len(x)) < ratio])
         return rng.permutation(np.concatenate(kept))[:count]
+
+    def _weighed(
+        self, precision: Precision, may_refit: bool, rng: np.random.Generator, meter: Meter
+    ) -> bool:
+        """Draw until the aims are met, unless the first draws show that a refit is due."""
+        source = self._source
+        count = int(draws_needed(source, precision) / REPLICATES) + 1
+        parts: list[tuple[np.ndarray, np.ndarray]] = []
+        wanted = REPLICATES
+        while len(parts) < wanted:
+            meter.now("Weighing draws", (wanted - len(parts)) * count * source.draw_work)
+            parts += (source.replicate(count, each) for each in rng.spawn(wanted - len(parts)))
+            self._pool(parts)
+            if may_refit and self._is_worse_than_its_pilot():
+                return False
+            short = (_SLACK * precision.sds) ** -2 / self.effective_size
+            short = max(short, (self.se / precision.nats) ** 2 * precision.demanded)
+            room = min(_MOST_GROWTH * REPLICATES, _MOST_NUMBERS // parts[0][0].size)
+            is_short = short > (1 if precision.demanded else 1.1)
+            wanted = min(int(1.1 * short * len(parts)) * is_short, room)
+        return True
+
+    def _is_worse_than_its_pilot(self) -> bool:
+        weights, source = self.points.weights, self._source
+        is_cheap = len(weights) * source.draw_work < 10 * _USUAL_WORK
+        if is_cheap and weights.max() * len(weights) > _LARGE and pareto_k_of(weights) > _SOUND_K:
+            return True
+        expected = len(weights) * np.exp(-source.variance)
+        return self._pareto_k > _MOST_PARETO_K or self.points.effective_size < expected / 2
+
+    @property
+    def _pareto_k(self) -> float:
+        weights = self.points.weights
+        return pareto_k_of(weights) if weights.max() > _NOTICED else 0.0
 
     def _pool(self, parts: list[tuple[np.ndarray, np.ndarray]]) -> None:
         log_weights = np.array([each for _, each in parts])

@@ -17,6 +17,8 @@ _DIFFERENCE, _CLOSE = 0.5, 0.3
 _LEAST_FALL = 1e-3
 # One iteration may widen the scale 5 times, or narrow it 100 times.
 _CURVATURES = 1 / 25, 1e4
+# The pace of a climb is judged over so many iterations, in which its scale can grow 3,000 times.
+_LEG = 5
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,13 @@ def climb(
     iterations: int,
     has_arrived: Callable[[np.ndarray], np.ndarray] | None = None,
     close: float = _CLOSE,
+    floor: float = -np.inf,
 ) -> Modes:
     """Climb from each start (row, group, axis), until all the groups of its row have settled.
 
     A group has settled once its next step is shorter than `close`, in sds.
     A row also stops once `has_arrived` says so of its centre, and then counts as settled.
+    It is given up if its pace would leave it under the `floor`.
     """
     size = start.shape[-1]
     i, j = np.triu_indices(size, 1)
@@ -58,7 +62,8 @@ def climb(
     length = np.zeros(height.shape)
     is_scaled, settled = np.zeros((2, *height.shape), bool)
     rows = np.arange(len(start))
-    for _ in range(iterations):
+    earlier = height.copy()
+    for iteration in range(iterations):
         x, old_root = centre[rows] + step[rows], root[rows]
         found = np.moveaxis(heights(rows, x, old_root, stencil), 1, -1)
         fell = found[..., 0] < height[rows] - _LEAST_FALL
@@ -84,6 +89,9 @@ def climb(
         settled[rows] |= is_scaled[rows] & (length[rows] < np.where(fell, _CLOSE / 16, close))
         if has_arrived:
             settled[rows] |= has_arrived(centre[rows])
+        if iteration % _LEG == 2 and floor > -np.inf:
+            reach = height + (height - earlier) * (iterations - iteration) / _LEG
+            rows, earlier = rows[~(reach[rows] < floor).all(axis=1)], height.copy()
         if not len(rows := rows[~settled[rows].all(axis=1)]):
             break
     centre += step * (length < close)[..., None]

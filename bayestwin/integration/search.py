@@ -16,6 +16,8 @@ from bayestwin.integration.nodes import LogDensity
 # that is as easy to reach as the one found is then missed in 1 search of 2,000, and less often
 # where there are more.
 ARRIVALS, _LEAST_ARRIVALS = 12, 3
+# A search that has found one mode, and no sign of another, ends after so many climbs.
+_PLAIN_CLIMBS = 3 * ARRIVALS
 # A mode with less of the mass cannot move a result, and a new one with less ends a long search.
 _NEGLIGIBLE, _NEW_MASS = 1e-5, 1e-3
 # Enough to widen the first scale 10¹⁰ times and then cross 100 nats of an exponential wall.
@@ -28,6 +30,8 @@ _FAR_BELOW = 30.0
 _OUTLYING, _HIGH = 8, 20.0
 # The next are each the highest of so many, as a climb from far out costs ten times as much.
 _LOT = 8
+# A deep start comes at most a thousand times nearer.
+_HALVINGS = 10
 # Distances along a line, as multiples of the starts' spread, at which its width is measured.
 _LADDER = 2.0 ** np.arange(-40, 12)
 
@@ -36,11 +40,12 @@ class Search:
     """It begins with a climb from the highest of the `starts`.
 
     Summits that no valley separates, as along a ridge, count as one mode. `ends` holds where each
-    wave of climbs ended.
+    wave of climbs ended. A later start that lies over `deepest` nats under the best summit is
+    moved towards it, as a climb down an exponential wall gains only one nat of log depth a step.
     """
 
-    def __init__(self, density: LogDensity, starts: np.ndarray) -> None:
-        self._density, self._size = density, starts.shape[1]
+    def __init__(self, density: LogDensity, starts: np.ndarray, deepest: float = np.inf) -> None:
+        self._density, self._size, self._deepest = density, starts.shape[1], deepest
         self._starts = _in_order(starts, density(starts))
         self._spread = _spread_of(self._starts)
         self._centres, self._roots = np.empty((0, self._size)), np.empty((0, *[self._size] * 2))
@@ -79,6 +84,10 @@ class Search:
             missing = max(ARRIVALS * len(reached) - reached.sum(), least - self.climbs)
             if missing <= 0 and reached.min() >= _LEAST_ARRIVALS:
                 return
+            # Climbs that get nowhere are no sign of another mode.
+            is_plain = len(reached) == 1 and not rough and reached[0] >= _LEAST_ARRIVALS
+            if is_plain and self.climbs >= max(least, _PLAIN_CLIMBS):
+                return
             if self.climbs >= most:
                 break
             known = len(self._modes)
@@ -93,13 +102,21 @@ class Search:
     def climb_from(self, points: np.ndarray, root: np.ndarray | None = None) -> None:
         if root is None:
             root = self.best[1] if len(self._heights) else np.diag(self._spread / 20)
-        found = climb(self._on_grid, points[:, None], root, _ITERATIONS, self._is_near)
+        floor = self._heights.max(initial=-np.inf) - _FAR_BELOW - self._size
+        found = climb(self._on_grid, points[:, None], root, _ITERATIONS, self._is_near, floor=floor)
         self.ends.append(found)
         for at in np.argsort(-found.height[:, 0]):
             self._add(*(each[at, 0] for each in vars(found).values()))
 
     def _wave(self, count: int) -> None:
-        self.climb_from(self._starts[self.climbs : self.climbs + count])
+        starts = self._starts[self.climbs : self.climbs + count].copy()
+        if len(self._heights) and self._deepest < np.inf:
+            rows, lowest = np.arange(len(starts)), self._heights.max() - self._deepest
+            for _ in range(_HALVINGS):
+                if not len(rows := rows[~(self._density(starts[rows]) > lowest)]):
+                    break
+                starts[rows] = (starts[rows] + self.best[0]) / 2
+        self.climb_from(starts)
         self.climbs += int(count)
 
     def _on_grid(self, rows: np.ndarray, *grid: np.ndarray) -> np.ndarray:

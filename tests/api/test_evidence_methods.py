@@ -31,7 +31,8 @@ def test_auto_takes_the_derived_value_unless_smc_is_set_up(command, flags, metho
 
 
 def test_no_derivation_exits_3(command):
-    Path("a.py").write_text(FILE.format(likelihood="StudentT", nu="4, ", size=30))
+    endless = FILE.replace('pm.Normal("m",', 'pm.Poisson("m", 3,')
+    Path("a.py").write_text(endless.format(likelihood="Normal", nu="", size=2))
     ran = command("evidence a.py --method derived --json")
     assert (ran.code, "a.py" in json.loads(ran.out)["reason"]) == (3, True)
 
@@ -52,7 +53,7 @@ def test_options_that_cannot_be_met(options, cause):
 
 
 def test_runs_stop_at_the_precision_and_show_the_time_left(capsys):
-    (found,) = bt.evidence(NormalMean(), precision=0.0004).models
+    (found,) = bt.evidence(NormalMean(), method="smc", precision=0.0004).models
     assert (0.0003 < found.se <= 0.0004, len(found.runs) > 4, found.reliable) == (True,) * 3
     assert re.search(r"SMC run 2 of about \d+: \d+ s left", capsys.readouterr().err)
 

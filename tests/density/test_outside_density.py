@@ -89,7 +89,11 @@ def test_a_missing_extra_gives_the_command_that_installs_it(
     monkeypatch, command, tmp_path, package, extra
 ):
     monkeypatch.setitem(sys.modules, package, None)
+    monkeypatch.setitem(sys.modules, "stanli", None)
     (tmp_path / "m.py").write_text(f"import {package}")
+    (tmp_path / "m.stan").write_text("parameters { real x; } model { x ~ normal(0, 1); }")
     for arguments in ("m.py", f"quick --sampler {extra}", *["m.stan"] * (extra == "stan")):
         ran = command(f"validate {arguments}")
-        assert ran.code == 2 and f'pip install ".[{extra}]"' in ran.err
+        # Without CmdStan, a program needs only the lighter extra.
+        needed = "stanli" if arguments == "m.stan" else extra
+        assert ran.code == 2 and f'pip install ".[{needed}]"' in ran.err

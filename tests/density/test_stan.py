@@ -88,9 +88,15 @@ def test_the_evidence_of_a_program_with_all_its_constants():
     assert found.log_evidence == pytest.approx(ports.exact().log_evidence, abs=0.03)
 
 
-def test_derive_declines_it_by_name(command):
-    ran = command(f"derive {SCHOOLS} --data {DATA} --json")
-    assert ran.code == 3 and "this one is in Stan" in json.loads(ran.out)["reason"]
+def test_derive_finds_the_gaussian_block_by_probes(command):
+    twin = json.loads(command(f"derive {SCHOOLS} --data {DATA} --json").out)
+    assert ([step["rule"] for step in twin["steps"]], twin["proved"]) == (
+        ["gaussian", "quadrature"],
+        False,
+    )
+    values = json.loads(DATA.read_text())
+    exact = bt.analytic.EightSchools().fit(values["y"], values["se"]).log_evidence
+    assert twin["log_evidence"] == pytest.approx(exact, abs=4 * twin["se"] + 1e-4)
 
 
 @pytest.mark.parametrize(

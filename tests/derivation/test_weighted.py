@@ -210,3 +210,19 @@ def test_a_far_plateau_that_no_draw_reaches_is_declined():
         pm.Normal("y", pt.clip(b, -4.5, 4.5) + 0.1 * pt.tanh(b).mean(), observed=np.zeros(SIZE))
     with pytest.raises(bt.NotDerivable, match=r"heavy tail or a far mode|several modes"):
         bt.derive(model)
+
+
+def test_a_neck_that_the_pilot_misses_is_covered_by_a_refit(monkeypatch):
+    monkeypatch.setattr(planner, "RULES", ())
+    y = np.random.default_rng(0).normal(0, 1.25, 16)
+    with pm.Model() as model:
+        effects = pm.HalfNormal("sd") * pm.Normal("z", shape=len(y))
+        pm.Normal("y", effects, observed=y)
+    sds = stats.halfnorm.ppf((np.arange(4000) + 0.5) / 4000)
+    terms = stats.norm(0, np.hypot(sds, 1)[:, None]).logpdf(y).sum(axis=1)
+    twin = bt.derive(model, var_names="sd")
+    assert [step.rule for step in twin.steps] == ["importance"]
+    assert abs(twin.log_evidence - special.logsumexp(terms, b=1 / 4000)) < 4 * twin.se
+    in_neck = special.softmax(terms)[sds < 0.1].sum()
+    error = np.sqrt(in_neck / twin.effective_size)
+    assert twin.marginals["sd"].cdf(0.1) == pytest.approx(in_neck, abs=4 * error)

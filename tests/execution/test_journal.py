@@ -79,7 +79,7 @@ def test_resuming_refuses_other_data_or_another_model(tmp_path, change, cause):
 
     options = {"log_evidence": (-3.0, 0.1), "out": tmp_path, "progress": False}
     reference = SimpleNamespace(log_evidence=-3.0)
-    bt.validate(regression(), reference, **options)
+    bt.validate(regression(), reference, **options, resume=True)
     with pytest.raises(bt.InputError, match=cause):
         bt.validate(regression(**change), reference, **options, resume=True)
 

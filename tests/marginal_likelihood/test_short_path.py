@@ -16,7 +16,7 @@ from bayestwin.marginal_likelihood.tempering import run_smc
 
 
 def estimated(density, **options):
-    return bt.evidence(density, progress=False, **options).models[0]
+    return bt.evidence(density, method="smc", progress=False, **options).models[0]
 
 
 @pytest.mark.parametrize("signs", [0, 1], ids=["one mode", "two unequal modes"])
@@ -26,6 +26,11 @@ def test_a_hierarchical_model(signs):
     assert found.log_evidence == pytest.approx(Groups(signs).exact, abs=4 * found.se)
     assert (found.se < 0.01, found.bridge.modes) == (True, 1 + signs)
     assert f"64 chains from scattered starts found {1 + signs} mode" in found.notes[-1]
+
+
+def test_the_twin_of_two_unequal_modes_has_both():
+    twin = bt.derive(Groups(signs=1))
+    assert twin.log_evidence == pytest.approx(Groups(signs=1).exact, abs=4 * twin.se)
 
 
 def test_more_modes_than_references(monkeypatch):
@@ -109,6 +114,6 @@ def test_correlated_effects_are_tempered_without_their_funnel():
     tau = stats.halfnorm.ppf((np.arange(2000) + 0.5) / 2000)
     terms = [stats.multivariate_normal([0.2, 0], t**2 * shape + np.eye(2)).logpdf(y) for t in tau]
     exact = special.logsumexp(np.sum(terms, axis=1)) - np.log(len(tau))
-    found = estimated(model, method="smc")
+    found = estimated(model)
     assert (found.start, found.warnings) == ("reference", ())
     assert found.log_evidence == pytest.approx(exact, abs=4 * found.se)

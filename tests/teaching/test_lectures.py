@@ -35,8 +35,12 @@ def stand_in(case):
     def draw(*, draws, chains, seed):
         if hasattr(exact, "sample"):
             return exact.sample(draws, chains=chains, seed=seed)
-        lam = exact.marginals["lam"].ppf(np.random.default_rng(seed).random((chains, draws)))
-        return xr.DataTree.from_dict({"posterior": xr.Dataset({"lam": (("chain", "draw"), lam)})})
+        # The averaged regression has marginals alone.
+        rng = np.random.default_rng(seed)
+        lam, *theta = (each.ppf(rng.random((chains, draws))) for each in exact.marginals.values())
+        axes = "chain", "draw", "term"
+        posterior = xr.Dataset({"lam": (axes[:2], lam), "theta": (axes, np.dstack(theta))})
+        return xr.DataTree.from_dict({"posterior": posterior})
 
     def estimate(*, runs, seed):
         centre = exact.log_evidence + (case.name == SPOILT)

@@ -49,7 +49,8 @@ def test_a_wrong_deterministic_fails_and_a_constant_entry_raises_no_alarm(daily)
     draws["padded"] = xr.concat([xr.ones_like(first), first], "entry")
     assert checks(reference=daily, draws=draws)["posterior"].verdict == "pass"
     draws["total"] = draws["effect"].isel(day=slice(5)).sum("day")
-    assert checks(reference=daily, draws=draws)["posterior"].message.startswith("total: ")
+    check = checks(reference=daily, draws=draws)["posterior"]
+    assert (check.verdict, check.message.split()[0]) == ("fail", "total")
 
 
 def test_draws_without_a_parameter_are_refused(daily):

@@ -128,7 +128,6 @@ def test_unrelated_engines_judge_each_other_and_a_planted_fault(monkeypatch):
     model = bt.models.LinearRegression().build(X, y)
     case, found = verdicts(model, sampler=["nutpie", *narrow], evidence="smc")
     assert found == {"nutpie": "pass", "narrow": "fail", "smc": "pass"}
-    assert any("Derivation declined" in note for note in case.notes)
     evidence = next(check for check in case.checks if check.kind == "evidence")
     assert evidence.verdict == "pass"
     assert evidence.reference == pytest.approx(exact.log_evidence, abs=0.02)

@@ -101,7 +101,9 @@ class ConditionalTest(DrawsTest):
         if size := size or self.reference.effective_size:
             statistic = statistic.against_table(size)
         # An error ε in a CDF moves a 1% tail by ε, and a score's moments by a few ε.
-        error = self.reference.cdf_error * (4 if statistic.kind in self._tolerances else 1)
+        error, of_moments = self.reference.cdf_error, self.reference.score_error
+        if statistic.kind in self._tolerances:
+            error = 4 * error if of_moments is None else of_moments
         return statistic.allowing(error, bias=self._bias(statistic) * self.particles)
 
     def _blurred(

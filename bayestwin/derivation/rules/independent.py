@@ -22,6 +22,7 @@ from bayestwin.derivation.rules.groups import (
     why_not_grouped,
 )
 from bayestwin.derivation.rules.rule import Correction, MissedModes, Names, Rule
+from bayestwin.derivation.solution import Precision
 from bayestwin.integration.newton import Modes, climb, on_grid
 from bayestwin.integration.nodes import Weighted
 from bayestwin.results.derivation import Step
@@ -38,13 +39,15 @@ _FAR_REACH = 33.0
 _ITERATIONS, _USUAL_ITERATIONS, _CLOSE = 30, 2, 1.0
 # What a finer grid may change in a probability. A grid may miss both aims so many times over.
 _AIMED_PROBABILITY, _SLACK = 1e-3, 3.0
-# Profiles from slopes may be off by so much in all, which keeps their weights within 2%.
+# A grid of more work than this takes a millisecond, and by default uses that slack.
+_COSTLY = 3e5
+# Profiles from slopes may be off by so much in all, which is a fifth of what the guard allows.
 _AIMED_BEND = 1.5e-3
 # Another mode of a group may be left unresolved if it holds less than this share of the mass.
 # So many others are passed on, which is as many as an outer integral could take.
 _NEGLIGIBLE, _MOST_REPORTED = 1e-6, 8
 # The climbs that look for other modes, and the points of the check, take half a second or less.
-_MOST_CLIMBS, _CLIMBING_WORK, _CHECKING_WORK = 256, 1e6, 2e8
+_MOST_CLIMBS, _CLIMBING_WORK, _CHECKING_WORK = 256, 1e6, 5e7
 
 
 class Independent(Rule):
@@ -67,6 +70,10 @@ class Independent(Rule):
 
     def given(self, points: np.ndarray) -> Together:
         return Together([grid.given(points) for grid in self._grids], self._groups)
+
+    def to_scores(self, points: np.ndarray, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        grids = (replace(grid, axis=grid.for_scores or grid.axis) for grid in self._grids)
+        return Together([grid.given(points) for grid in grids], self._groups).to_scores(x, rng)
 
     def gradient_at(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean gradient under the conditional, from points that have its first two moments.
@@ -140,6 +147,8 @@ class _Grid:
     start: np.ndarray
     root: np.ndarray
     axis: Axis = _AXES[0]
+    # The errors of all groups add up in the evidence, but a score has only its own group's.
+    for_scores: Axis | None = None
 
     @property
     def nodes(self) -> int:
@@ -225,6 +234,7 @@ def _refined(
     grid = grid.from_the_narrowest(repeated, starts[:climbs])
     axes = [axis for axis in _AXES if axis.size**members <= _MOST_NODES]
     checks = [Axis(each.spacing / 2, _FAR_REACH) for each in axes] if members == 1 else axes[1:]
+    aimed, of_scores = max(_AIMED_PROBABILITY, nats / 4), 0.0
     for axis, check in zip(axes, checks, strict=False):
         grid, finer = replace(grid, axis=axis), replace(grid, axis=check)
         some = points[: int(max(_CHECKING_WORK / finer.work, 12))]
@@ -236,10 +246,17 @@ def _refined(
         weights = draws.weights[: len(some)] / draws.weights[: len(some)].sum()
         mean = weights @ gaps
         error = np.sqrt(weights @ (gaps - mean) ** 2) + weights @ np.abs(gaps) / 10
-        excess = max(error / nats, moved / _AIMED_PROBABILITY, weights @ bent / _AIMED_BEND)
-        if excess <= _SLACK and not len(missed := grid.unresolved(repeated, starts[:climbs])):
-            best = grid, Correction(mean, error / 2, float(moved))
-            if excess <= 1:
+        excess = max(error / nats, moved / aimed, weights @ bent / _AIMED_BEND)
+        serves_scores = grid.work > _COSTLY and not grid.for_scores and moved <= aimed
+        if not (excess <= _SLACK or serves_scores):
+            continue
+        if len(missed := grid.unresolved(repeated, starts[:climbs])):
+            continue
+        if serves_scores:
+            grid, of_scores = replace(grid, for_scores=axis), float(moved)
+        if excess <= _SLACK:
+            best = grid, Correction(mean, error / 2, max(float(moved), of_scores))
+            if excess <= 1 or (grid.work > _COSTLY and nats >= Precision.nats):
                 break
     if best is None:
         failure = MissedModes(

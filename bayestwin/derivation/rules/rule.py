@@ -93,6 +93,10 @@ class Rule(Remainder):
     def step(self) -> Step:
         """What was done, as data."""
 
+    def to_scores(self, points: np.ndarray, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Of x (row, draw, column). They need less accuracy than the evidence does."""
+        return self.given(points).to_scores(x, rng)
+
     def start_near(self, point: np.ndarray) -> None:
         """Become quicker to evaluate near this point."""
 

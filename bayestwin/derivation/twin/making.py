@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 from string import Template
 from typing import Any
 
@@ -25,6 +26,8 @@ from bayestwin.results.derivation import DerivationResult, Step
 from bayestwin.results.twin import StoredTwin
 from bayestwin.words import count, listing
 
+# Eight replicates give a 95% bound at 2.4 standard errors.
+_BOUND_IN_SES = 2.4
 _SCOPE = (
     "The reference is derived from the model's own density, so it judges the engine. A pass shows "
     "that the draws reproduce the model as it is written, on these data and at these settings. It "
@@ -70,6 +73,7 @@ def twin_of(
         constants=constants,
         dims={each.name: tuple(each.axes) for each in variables},
         cdf_error=cdf_error,
+        score_error=None if size else _score_error(result, cdf_error),
         effective_size=size,
         deterministics=tuple(
             each.name for each in variables if each in density.derived and each.name not in censored
@@ -103,6 +107,7 @@ def twin_from(stored: StoredTwin) -> DerivedTwin:
         constants={name: table.mean() for name, table in tables.items() if name not in varying},
         dims=stored.dims,
         cdf_error=stored.table_error,
+        score_error=None if stored.table_size else _score_error(result, stored.table_error),
         effective_size=stored.table_size,
         normal_scores=StoredScores(dependence, varying) if dependence else None,
         scores_effective_size=dependence.effective_size if dependence else None,
@@ -113,6 +118,17 @@ def twin_from(stored: StoredTwin) -> DerivedTwin:
         scope=" ".join([_SCOPE, *_on_left_out(result.left_out), *_on_dependence(stored, varying)]),
         description=_description(result, stored.table_error, source),
     )
+
+
+def _score_error(result: DerivationResult, cdf_error: float) -> float:
+    """From the errors of the moments, which average out the noise that a CDF shows at its worst."""
+    errors = [
+        _BOUND_IN_SES * error / summary.sd if summary.sd and error is not None else inf
+        for name, summary in result.posterior.items()
+        if summary.sd != 0
+        for error in (result.errors[name].mean, result.errors[name].sd)
+    ]
+    return min(max(errors, default=0.0) + 4 * (cdf_error - result.cdf_error), 4 * cdf_error)
 
 
 def _record(
