@@ -103,7 +103,11 @@ def _verdicts(result: AuditResult, models: Sequence[ModelAudit]) -> Iterator[str
         against = " or ".join(dict.fromkeys(map(reference_of, failed)))
         yield f"{fits(failed)} does not match {against}, so its estimates should not be reported."
     if rest := [model for model in models if not any(model is m for m in (*passed, *failed))]:
-        yield f"{fits(rest)} could not be confirmed."
+        yield (
+            f"The fits of {listing([model.name for model in rest])} could not be confirmed."
+            if len(rest) > 1
+            else f"{fits(rest)} could not be confirmed."
+        )
 
 
 def _checks(result: AuditResult) -> Iterator[str]:

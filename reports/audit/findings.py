@@ -57,7 +57,7 @@ def findings(result: AuditResult) -> tuple[Finding, ...]:
         )
 
     of_each_model: dict[SectionName, Callable[[ModelAudit], Said]] = {
-        "model": _model,
+        "model": lambda model: _model(model, bool(result.evidence)),
         "prior_predictive": lambda model: _prior_predictive(model, bool(result.evidence)),
         "computation": _computation,
         "posterior": _posterior,
@@ -87,7 +87,7 @@ def sizes_of(model: ModelAudit) -> tuple[int, int]:
     return sizes["parameter"], sum(prod(d.shape) for d in data if d.observed) or sizes["observed"]
 
 
-def _model(model: ModelAudit) -> Said:
+def _model(model: ModelAudit, is_compared: bool) -> Said:
     if not model.description:
         return why_not("The description", model.not_made["description"]), None
     parameters, observed = sizes_of(model)
@@ -101,6 +101,9 @@ def _model(model: ModelAudit) -> Said:
         derived = f"Its posterior was derived as a weighted twin of effective size {size}"
     if derivation.log_evidence is None:
         return f"{start}. {derived}, and it has no evidence.", False
+    if is_compared:
+        # The comparison has the evidence, which it may have made more precise.
+        return f"{start}. {derived}.", False
     evidence = nats(derivation.log_evidence, derivation.se)
     return f"{start}. {derived}, with a log evidence of {evidence}.", False
 
@@ -314,7 +317,8 @@ def _sensitivity(model: ModelAudit, result: AuditResult) -> Said:
     curves = [curve for curve in result.curves if curve.model == model.name]
     turning = [curve for curve in curves if any(turn.factor == 1 for turn in curve.turns)]
     told = [curve for curve in curves if curve.method == "refitted" or curve in turning[:_NAMED]]
-    sentences = [said, *map(course, told)]
+    # The reason for a concern comes first.
+    sentences = [*map(course, told), said] if turning else [said, *map(course, told)]
     missing = [
         why_not(f"The {name}", reason)
         for name, reason in result.not_made.items()
