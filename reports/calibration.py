@@ -8,7 +8,7 @@ from matplotlib.ticker import PercentFormatter
 from rich.console import Console
 
 from bayestwin.reports import svg
-from bayestwin.reports.document import Document, Drawing, Facts, Section
+from bayestwin.reports.document import Document, DocumentSection, Drawing, Facts
 from bayestwin.reports.formats.html import page
 from bayestwin.reports.tables import print_tables
 from bayestwin.reports.text import one_line, shorten
@@ -45,7 +45,7 @@ def document(result: Calibration) -> Document:
         [
             *figures,
             *_tables(result),
-            Section("Methods", [methods, Facts(list(result.versions.items()))]),
+            DocumentSection("Methods", [methods, Facts(list(result.versions.items()))]),
         ],
     )
 

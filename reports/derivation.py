@@ -2,7 +2,15 @@
 
 from collections import Counter
 
-from bayestwin.reports.document import Block, Cited, Document, Equations, Items, Note, Section
+from bayestwin.reports.document import (
+    Block,
+    Cited,
+    Document,
+    DocumentSection,
+    Equations,
+    Items,
+    Note,
+)
 from bayestwin.reports.fit import tails
 from bayestwin.reports.numbers import interval, supported
 from bayestwin.reports.text import with_error
@@ -35,10 +43,10 @@ def document(result: DerivationResult | NoDerivation) -> Document:
         _title(result),
         _headline(result),
         [
-            Section("Derivation", derivation_blocks(result)),
-            Section("Posterior", [_table(result), Note(_on_digits(result))]),
+            DocumentSection("Derivation", derivation_blocks(result)),
+            DocumentSection("Posterior", [_table(result), Note(_on_digits(result))]),
             Items.of(*result.notes),
-            Section("Methods", [Cited([(sentence, []) for sentence in sentences])]),
+            DocumentSection("Methods", [Cited([(sentence, []) for sentence in sentences])]),
         ],
     )
 

@@ -93,7 +93,7 @@ class Drawing:
 
 
 @dataclass(frozen=True)
-class Section:
+class DocumentSection:
     """Sections may hold sections. Empty blocks are left out, and so is a section with none."""
 
     title: str
@@ -103,7 +103,7 @@ class Section:
 
 type Block = (
     str | Note | Cited | Item | Items | Facts | Equations | Code | TextTable | Chart | Drawing
-) | Section
+) | DocumentSection
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ def _content(block: Block) -> object:
             return content
         case Cited(parts) | Items(parts) | Facts(parts) | Equations(parts) | TextTable(rows=parts):
             return parts
-        case Section():
+        case DocumentSection():
             return filled(block.blocks)
     return block
 
@@ -142,7 +142,7 @@ def _content(block: Block) -> object:
 def walk(blocks: Sequence[Block]) -> Iterator[Block]:
     for block in filled(blocks):
         yield block
-        if isinstance(block, Section):
+        if isinstance(block, DocumentSection):
             yield from walk(block.blocks)
 
 

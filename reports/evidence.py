@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from bayestwin.reports import sources
-from bayestwin.reports.document import Block, Cited, Document, Items, Section
+from bayestwin.reports.document import Block, Cited, Document, DocumentSection, Items
 from bayestwin.reports.tables import print_tables
 from bayestwin.reports.text import bayes_factor, number, one_line, with_error
 from bayestwin.results.charts import TextTable
@@ -38,7 +38,7 @@ def document(result: EvidenceResult | BridgeEstimate) -> Document:
     return Document(
         "Evidence",
         headline + ("" if result.reliable else " Do not rely on this: see the warnings."),
-        [*evidence_blocks(result), Section("Methods", [cited_methods(result)])],
+        [*evidence_blocks(result), DocumentSection("Methods", [cited_methods(result)])],
         status="" if result.reliable else "warning",
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from bayestwin.reports import sources
-from bayestwin.reports.document import Cited, Document, Items, Section
+from bayestwin.reports.document import Cited, Document, DocumentSection, Items
 from bayestwin.reports.tables import print_tables
 from bayestwin.reports.text import bayes_factor
 from bayestwin.results.charts import Chart, Panel, Series, TextTable
@@ -47,7 +47,7 @@ def document(result: Fit) -> Document:
             *_tables(result),
             *([sensitivity_chart(result)] if isinstance(result, TTestResult) else []),
             Items.of(*result.notes),
-            Section("Methods", [Cited(sentences)]),
+            DocumentSection("Methods", [Cited(sentences)]),
         ],
     )
 

@@ -10,7 +10,7 @@ from bayestwin.reports.page import render_page
 from bayestwin.reports.text import number, resolved, with_error
 from bayestwin.reports.wording import MARKS, marked
 from bayestwin.results.charts import TextTable
-from bayestwin.results.lectures import Lectures, LectureSection
+from bayestwin.results.lectures import Lectures, Section
 from bayestwin.results.records import CaseResult, Check
 
 _SOURCES = {
@@ -23,7 +23,7 @@ def render_lectures(result: Lectures) -> str:
     """One HTML file that opens offline."""
     cases = {case.name: case for case in result.validation.cases}
 
-    def shown(section: LectureSection) -> dict[str, object]:
+    def shown(section: Section) -> dict[str, object]:
         own = [cases[name] for name in section.cases]
         return {
             "figures": [(image(chart), chart.caption) for chart in section.lesson.charts],
@@ -45,7 +45,7 @@ def render_lectures(result: Lectures) -> str:
 def document(result: Lectures) -> parts.Document:
     cases = {case.name: case for case in result.validation.cases}
 
-    def worked(section: LectureSection) -> parts.Section:
+    def worked(section: Section) -> parts.Section:
         lesson, own = section.lesson, [cases[name] for name in section.cases]
         compared = TextTable(
             caption="Exact beside sampled. A posterior shows as mean (sd).",

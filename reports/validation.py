@@ -8,13 +8,13 @@ from bayestwin.reports.document import (
     Block,
     Code,
     Document,
+    DocumentSection,
     Drawing,
     Equations,
     Facts,
     Item,
     Items,
     Note,
-    Section,
 )
 from bayestwin.reports.methods import cited_methods
 from bayestwin.reports.text import amount, resolved, with_error
@@ -38,8 +38,8 @@ def document(result: Result) -> Document:
         [
             *top.blocks,
             *(_case(case, drawn) for case in overview.failures_first(result)),
-            Section("Methods", [cited_methods(result)]),
-            Section("To reproduce", [Code(result.command or ""), _provenance(result)]),
+            DocumentSection("Methods", [cited_methods(result)]),
+            DocumentSection("To reproduce", [Code(result.command or ""), _provenance(result)]),
         ],
         status=result.verdict,
         created=result.created,
@@ -54,12 +54,14 @@ def brief(result: Result) -> Document:
 
 def _overview(result: Result) -> Document:
     findings = [
-        Section(title, [Items([_finding(check, f"{case.name}, ") for case, check in found])])
+        DocumentSection(
+            title, [Items([_finding(check, f"{case.name}, ") for case, check in found])]
+        )
         for title, found in overview.findings(result).items()
     ]
     blocks: list[Block] = [
         f"Tested: {overview.tested(result)}",
-        Section("Ruled out", [Items.of(*overview.ruled_out(result))]),
+        DocumentSection("Ruled out", [Items.of(*overview.ruled_out(result))]),
         *findings,
         checks_table(result),
     ]
@@ -99,13 +101,13 @@ def drawings(check: Check, context: str) -> Iterator[Drawing]:
         yield Drawing(name, describe_parameter(worst, name), partial(draw_parameter, worst))
 
 
-def _case(case: CaseResult, drawn: set[int]) -> Section:
+def _case(case: CaseResult, drawn: set[int]) -> DocumentSection:
     blocks: list[Block] = [Item(case.title or case.name, case.verdict), Equations(case.math)]
     blocks += [case.reference and f"Reference: {case.reference}", case.scope, Items.of(*case.notes)]
     for check in sorted(case.checks, key=overview.urgency):
         blocks += check_blocks(check, case.name, has_figure=id(check) in drawn)
     blocks.append(Note(case.data_hash and f"SHA-256 of the data: {case.data_hash}"))
-    return Section(case.name, blocks)
+    return DocumentSection(case.name, blocks)
 
 
 def _finding(check: Check, where: str) -> Item:

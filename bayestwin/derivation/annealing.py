@@ -115,7 +115,8 @@ def cheapest_schedule(
     found: list[tuple[float, Schedule, float]] = []
     for schedule in _SCHEDULES:
         variance = variance_of(log_weights(schedule))
-        cost = log(schedule.work + fixed_work) + variance * (1 + (variance > 1))
+        # A large variance is itself measured poorly, and usually too low.
+        cost = log(schedule.work + fixed_work) + variance * (1 + (variance > 2 * _SMALL_VARIANCE))
         is_worse = bool(found) and cost > found[-1][0]
         found.append((cost, schedule, variance))
         # The variance falls no faster than the work rises, once the steps are short.

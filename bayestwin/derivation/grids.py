@@ -13,9 +13,8 @@ from scipy import sparse, special
 
 # Nodes are evenly spaced within this many sds of the mode, and spread out geometrically beyond.
 _EVEN = 3.0
-# A CDF that is linear in cells of this width is off by under 5e-4. A finer grid is for a sharper
-# density, so each of its nodes keeps at least so many.
-_CELL, _LEAST_CELLS = 0.15, 4
+# With so many, a CDF that is linear in each cell is off by under 5e-4.
+_CELLS_PER_NODE = 8
 # Below so many nodes, BLAS interpolates faster than a sparse product does.
 _MOST_DENSE = 64
 # Lower log masses are raised to this, so that a steep wall cannot bend an interpolation.
@@ -52,7 +51,7 @@ class Axis:
         cell = cell_of(cdf, first)
         low, high = (np.take_along_axis(cdf, cell + end, axis=1) for end in (0, 1))
         within = ((first - low) / np.maximum(high - low, 1e-30)).clip(1e-9, 1 - 1e-9)
-        position = (cell + within) / self._cells_per_node
+        position = (cell + within) / _CELLS_PER_NODE
         if table.ndim == 2:
             return position[..., None]
         rest = self.positions_of(*self._given_first(table, position, uniforms))
@@ -61,7 +60,7 @@ class Axis:
     def uniforms_of(self, table: np.ndarray, positions: np.ndarray) -> np.ndarray:
         """Rosenblatt's map: each axis's CDF given the axes before it."""
         cdf = self._cdf(table)
-        place = (positions[..., 0] * self._cells_per_node).clip(0, cdf.shape[1] - 1)
+        place = (positions[..., 0] * _CELLS_PER_NODE).clip(0, cdf.shape[1] - 1)
         cell = place.astype(int).clip(0, cdf.shape[1] - 2)
         low, high = (np.take_along_axis(cdf, cell + end, axis=1) for end in (0, 1))
         first = low + (place - cell) * (high - low)
@@ -90,14 +89,10 @@ class Axis:
         cdf /= cdf[:, -1:].copy()
         return cdf
 
-    @property
-    def _cells_per_node(self) -> int:
-        return max(round(self.spacing / _CELL), _LEAST_CELLS)
-
     @cached_property
     def _to_cells(self) -> np.ndarray | sparse.csr_array:
-        cells = np.arange((self.size - 1) * self._cells_per_node)
-        nodes, weights = self._cubic((cells + 0.5) / self._cells_per_node)
+        cells = np.arange((self.size - 1) * _CELLS_PER_NODE)
+        nodes, weights = self._cubic((cells + 0.5) / _CELLS_PER_NODE)
         matrix = sparse.csr_array((weights.ravel(), (nodes.ravel(), cells.repeat(4))))
         return matrix.toarray() if self.size < _MOST_DENSE else matrix
 

@@ -21,8 +21,8 @@ _MOST_GAP = 1e-3
 # A conjectured conditional is a proposal. The sd of its weights bounds their effect on a mean, in
 # sds. No one log weight may be ten times that, except where φ has little mass.
 _MOST_SPREAD, _MOST_LOG_WEIGHT = 0.007, 0.07
-# Far out, it may miss this share of the fall.
-_FAR_SHARE = 0.2
+# Slopes give the height of a steep wall only roughly, which is of no account so many nats down.
+_DEEP = 30.0
 # A proved rule's points take at most this work, but there are at least so many.
 _GUARD_WORK, _LEAST_POINTS = 2e8, 12
 
@@ -104,9 +104,9 @@ def _weighed(
     most = _MOST_GAP if is_proved else _MOST_LOG_WEIGHT
     allowed = most * (stretches**2 + np.nan_to_num(1e-6 * np.abs(derived), posinf=0))
     if not is_proved:
-        # Far out, less mass than was derived does no harm, and steep walls are integrated roughly.
-        gaps = np.where(stretches > 1, np.maximum(gaps, 0), gaps)
-        allowed = allowed * slack[:, None] + _FAR_SHARE * np.abs(derived) * (stretches > 1)
+        # Far out, less mass than was derived does no harm. A grid has had its own far check.
+        is_harmless = (gaps < 0) | ((own < -_DEEP) & (not rule.is_closed_form))
+        gaps, allowed = np.where(is_harmless & (stretches > 1), 0, gaps), allowed * slack[:, None]
     if not (is_close := np.abs(gaps) <= allowed).all():
         stretch = stretches[is_close.all(axis=0).argmin()]
         where = "in the bulk" if stretch == 1 else f"{stretch:g} times as far out as a draw"

@@ -27,8 +27,8 @@ USUAL_WORK, _LONG_WORK = 1e8, 2e10
 _STARTS, _USUAL_CLIMBS, _MOST_CLIMBS = (48, 2048), (ARRIVALS, 64), (48, 2048)
 # A climb takes about ten iterations. Bounds on the nodes of a round that fits the layout.
 _ITERATIONS, _ROUND_POINTS = 10, (256, 2048)
-# In nats for each unit of work, which is about 50 for each datum.
-_DEEPEST_START = 4.0
+# In nats for each unit of work, which is about 10,000 for each datum.
+_DEEPEST_START = 1000.0
 # A glance takes so many nodes, which is twice the points that a guard draws from them.
 _GLANCE = 64
 # A flattened density falls as the true one does once it is so many nats down, and one a dimension.

@@ -11,13 +11,15 @@ from bayestwin.execution.workers import usable_cores
 _MOST_THREADS = 4
 
 
-def in_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """The first item is done alone, as it builds the graphs that the others share."""
-    items = list(items)
+def in_threads[T, R](
+    function: Callable[[T], R], items: Iterable[T], *, is_warm: bool = False
+) -> list[R]:
+    """The first item is done alone, as it builds the graphs that the others share, unless warm."""
+    items, alone = list(items), 0 if is_warm else 1
     cores = min(usable_cores(), _MOST_THREADS)
     quiet = np.errstate(all="ignore")(function)
-    done = list(map(quiet, items[: 1 if len(items) > 2 and cores > 1 else None]))
+    done = list(map(quiet, items[: alone if len(items) > alone + 1 and cores > 1 else None]))
     if len(done) < len(items):
         with ThreadPoolExecutor(cores) as pool:
-            done += pool.map(quiet, items[1:])
+            done += pool.map(quiet, items[alone:])
     return done

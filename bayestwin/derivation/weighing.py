@@ -30,6 +30,8 @@ _USUAL_WORK, _SLACK = 1e9, 2.25
 _MOST_NUMBERS, _MOST_GROWTH = 2**27, 6
 # A twin is declined above this Pareto k (Vehtari et al. 2024), or below this effective size.
 _MOST_PARETO_K, _LEAST_SIZE = 0.7, 1000
+# An evidence is reliable up to an error of 0.02 nats, and the rules add a little to this.
+_MOST_SE = 0.018
 # A pilot is too small to see a funnel's neck. All the draws do, and one refit to them is usual.
 _MOST_REFITS = 3
 # Above this Pareto k the weights have no variance. That is worth a cheap refit, if one of them is
@@ -130,7 +132,9 @@ class WeightedSample:
             if may_refit and self._is_worse_than_its_pilot():
                 return False
             short = (_SLACK * precision.sds) ** -2 / self.effective_size
-            short = max(short, (self.se / precision.nats) ** 2 * precision.demanded)
+            short = max(
+                short, (self.se / (precision.nats if precision.demanded else _MOST_SE)) ** 2
+            )
             room = min(_MOST_GROWTH * REPLICATES, _MOST_NUMBERS // parts[0][0].size)
             is_short = short > (1 if precision.demanded else 1.1)
             wanted = min(int(1.1 * short * len(parts)) * is_short, room)
@@ -219,6 +223,9 @@ class UnderLayout:
             U = self.outer.coordinates(phi)
             log_q = mixture.log_density(phi, counts) - self.outer.coordinates.log_jacobian(phi)
         draws = -(-abs(count) // len(U)) if isinstance(self.plan, Proposal) else 1
+        if isinstance(self.plan, Proposal) and count > 0:
+            # Draws are worth having until they cost as much as their conditional.
+            draws = max(draws, min(int(self.plan.work / self.plan.draw_work), self._sharing))
         x, log_weights = self._at(U, draws, rng)
         return x, (log_weights - log_q[:, None]).ravel()
 
@@ -263,6 +270,9 @@ class UnderLayout:
             return plan.completed(points, x)[:, plan.base.columns if keep else []], log_weights
 
         batches = list(plan.batches(len(U), max(plan.work / 8, draws * plan.base.work)))
+        # An even number of equal batches keeps two cores busy.
+        batches = np.array_split(np.arange(len(U)), min(len(batches) + len(batches) % 2, len(U)))
         with self.meter.timing(len(U) * (plan.work + draws * plan.draw_work)):
-            parts = in_threads(draw, zip(batches, rng.spawn(len(batches)), strict=True))
+            seeded = zip(batches, rng.spawn(len(batches)), strict=True)
+            parts = in_threads(draw, seeded, is_warm=True)
         return np.concatenate([x for x, _ in parts]), np.concatenate([w for _, w in parts])

@@ -41,7 +41,8 @@ class Search:
 
     Summits that no valley separates, as along a ridge, count as one mode. `ends` holds where each
     wave of climbs ended. A later start that lies over `deepest` nats under the best summit is
-    moved towards it, as a climb down an exponential wall gains only one nat of log depth a step.
+    moved towards the middle of the starts, as a climb up an exponential wall is slow. To move it
+    towards that summit would hide the other modes.
     """
 
     def __init__(self, density: LogDensity, starts: np.ndarray, deepest: float = np.inf) -> None:
@@ -111,11 +112,13 @@ class Search:
     def _wave(self, count: int) -> None:
         starts = self._starts[self.climbs : self.climbs + count].copy()
         if len(self._heights) and self._deepest < np.inf:
-            rows, lowest = np.arange(len(starts)), self._heights.max() - self._deepest
+            rows, middle = np.arange(len(starts)), np.median(self._starts, axis=0)
+            usual = self._heights.max() - np.fmax(self._density(middle[None])[0], -np.inf)
+            lowest = self._heights.max() - max(self._deepest, 100 * usual)
             for _ in range(_HALVINGS):
                 if not len(rows := rows[~(self._density(starts[rows]) > lowest)]):
                     break
-                starts[rows] = (starts[rows] + self.best[0]) / 2
+                starts[rows] = (starts[rows] + middle) / 2
         self.climb_from(starts)
         self.climbs += int(count)
 

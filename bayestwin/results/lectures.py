@@ -25,7 +25,7 @@ class Lesson:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LectureSection:
+class Section:
     """A lesson from one `lecture`. Its `verdict` is the worst of the lesson's and its `cases`'."""
 
     name: str
@@ -59,7 +59,7 @@ class Lectures(Shown):
 
     format_version: int = FORMAT_VERSION
     verdict: Verdict
-    sections: tuple[LectureSection, ...]
+    sections: tuple[Section, ...]
     validation: Result
 
     _report = "lectures"

@@ -15,7 +15,7 @@ from bayestwin.execution.progress import progress_to
 from bayestwin.execution.state import one_blas_thread
 from bayestwin.reports.lectures import render_lectures
 from bayestwin.results.folder import check_out, save
-from bayestwin.results.lectures import Lectures, LectureSection
+from bayestwin.results.lectures import Lectures, Section
 from bayestwin.results.storage import to_json
 from bayestwin.results.verdict import worst
 from bayestwin.teaching.sampling import sample
@@ -81,7 +81,7 @@ def lectures(
         show("Working through the examples.")
         for lecture, name, topic in topics:
             names, lesson = tuple(case.name for case in cases[name]), topic.lesson(run)
-            section = LectureSection(
+            section = Section(
                 name=name.replace("_", "-"),
                 lecture=lecture,
                 verdict=worst([lesson.verdict, *(run.judged(case).verdict for case in names)]),

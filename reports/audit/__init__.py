@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from bayestwin.reports.audit import comparison, description, sections
 from bayestwin.reports.audit.abstract import paragraph
 from bayestwin.reports.audit.methods import cited_methods
-from bayestwin.reports.document import Block, Document, Item, Items, Section
+from bayestwin.reports.document import Block, Document, DocumentSection, Item, Items
 from bayestwin.reports.text import MISSING
 from bayestwin.reports.wording import marked
 from bayestwin.results.audit import AuditResult, Finding, ModelAudit, SectionName
@@ -58,9 +58,9 @@ def document(result: AuditResult) -> Document:
         elif len(result.models) == 1:
             blocks += of_each_model[name](result.models[0])
         else:
-            blocks += [Section(m.name, list(of_each_model[name](m))) for m in result.models]
-        body.append(Section(title, blocks, anchor=name.replace("_", "-")))
-    methods = Section("Methods", [cited_methods(result)], anchor="methods")
+            blocks += [DocumentSection(m.name, list(of_each_model[name](m))) for m in result.models]
+        body.append(DocumentSection(title, blocks, anchor=name.replace("_", "-")))
+    methods = DocumentSection("Methods", [cited_methods(result)], anchor="methods")
     return Document(top.title, top.headline, [*top.blocks, *body, methods], top.status, top.created)
 
 

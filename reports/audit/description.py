@@ -8,7 +8,7 @@ from math import prod
 from bayestwin.reports.audit import diagram
 from bayestwin.reports.audit.figures import datum
 from bayestwin.reports.derivation import derivation_blocks
-from bayestwin.reports.document import Block, Code, Drawing, Facts, Note, Section
+from bayestwin.reports.document import Block, Code, DocumentSection, Drawing, Facts, Note
 from bayestwin.reports.numbers import supported
 from bayestwin.reports.text import MISSING, number, shorten
 from bayestwin.results.audit import DataSummary, Description, ModelAudit, Variable
@@ -49,12 +49,12 @@ def blocks(audit: ModelAudit) -> Iterator[Block]:
         elif any(v.parents for v in variables):
             yield Drawing("variables", diagram.CAPTION, partial(diagram.draw, variables))
         yield from _data(description.data)
-        yield Section("The code", list(_source(description.source)))
+        yield DocumentSection("The code", list(_source(description.source)))
     if audit.derivation:
         # Bambi's priors stand in the table above.
         told = (note for note in audit.derivation.notes if not note.startswith("Bambi chose"))
         notes = [Note(for_a_reader(note)) for note in told]
-        yield Section("The twin", [*derivation_blocks(audit.derivation), *notes])
+        yield DocumentSection("The twin", [*derivation_blocks(audit.derivation), *notes])
     elif not audit.is_point:
         yield Note(f"No twin was derived. {audit.not_made['derivation']}")
 

@@ -16,7 +16,7 @@ from bayestwin.reports.audit.figures import (
     simulated,
 )
 from bayestwin.reports.audit.findings import by_variable, diagnosed, why_not
-from bayestwin.reports.document import Block, Code, Facts, Item, Items, Note, Section
+from bayestwin.reports.document import Block, Code, DocumentSection, Facts, Item, Items, Note
 from bayestwin.reports.text import MISSING, amount, number, with_error
 from bayestwin.reports.validation import check_blocks, drawings
 from bayestwin.reports.wording import explanation, status
@@ -68,7 +68,7 @@ def computation(audit: ModelAudit) -> Iterator[Block]:
     if audit.validation:
         yield from _of_fit(audit.validation)
     if audit.sbc:
-        yield Section("On simulated data", list(_in_full(audit.sbc)))
+        yield DocumentSection("On simulated data", list(_in_full(audit.sbc)))
 
 
 def _of_fit(run: Result) -> Iterator[Block]:

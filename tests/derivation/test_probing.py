@@ -121,3 +121,47 @@ def test_a_numpyro_program():
         numpyro.sample("y", dist.Bernoulli(logits=sd * z[GROUP]), obs=hits)
 
     assert_right(bt.derive(model, data={"hits": HITS}), "independent", of_logistic_groups)
+
+
+class Branching(Groups):
+    """Beyond a value of the first effect, the program takes a branch that adds to the density."""
+
+    def __init__(self, added):
+        super().__init__()
+        self.added = added
+
+    def log_density_and_gradient(self, U):
+        log_p, gradient = super().log_density_and_gradient(U)
+        return log_p + np.where(U[:, 1] > 0.8, self.added, 0), gradient
+
+
+@pytest.mark.parametrize("added", [1.0, -np.inf], ids=["a branch", "a reject"])
+def test_a_jump_that_no_gradient_shows_is_right_or_declined(added):
+    def log_likelihood(sd):
+        precision = 1 / sd**2 + 3 / 0.49
+        beyond = stats.norm(Y[GROUP == 0].sum() / 0.49 / precision, precision**-0.5).sf(0.8)
+        return of_normal_groups(sd) + np.log1p(beyond * np.expm1(added))
+
+    log_evidence = over_sd(log_likelihood)[0]
+    assert abs(log_evidence - over_sd(of_normal_groups)[0]) > 0.005
+    try:
+        twin = bt.derive(Branching(added))
+    except bt.NotDerivable as reason:
+        assert any(cause in str(reason) for cause in ("differs from", "not at scattered points"))
+    else:
+        assert abs(twin.log_evidence - log_evidence) < 4 * twin.se
+
+
+def test_poisson_groups_have_steep_walls():
+    counts = np.random.default_rng(2).poisson(3 * np.exp(Y))
+
+    def log_likelihood(sd):
+        x = np.linspace(-7, 7, 701)
+        rates = 3 * np.exp((sd * x[:, None]).clip(-50, 50))
+        table = stats.poisson(rates).logpmf(counts) @ np.eye(20)[GROUP]
+        return special.logsumexp(table + stats.norm.logpdf(x)[:, None], 0, x[1] - x[0]).sum()
+
+    with pm.Model() as model:
+        Z = pm.LogNormal("sd", 0, 0.5) * np.eye(20)[GROUP]
+        pm.Poisson("y", 3 * pm.math.exp(Z @ pm.Normal("z", shape=20)), observed=counts)
+    assert_right(bt.derive(model), "independent", log_likelihood)

@@ -226,3 +226,42 @@ def test_a_neck_that_the_pilot_misses_is_covered_by_a_refit(monkeypatch):
     in_neck = special.softmax(terms)[sds < 0.1].sum()
     error = np.sqrt(in_neck / twin.effective_size)
     assert twin.marginals["sd"].cdf(0.1) == pytest.approx(in_neck, abs=4 * error)
+
+
+def cauchy_outliers():
+    y = np.where(np.arange(STEPS) % 10 == 5, 4.0, LEVEL + 0.3 * NOISE)
+    model = walk(lambda h: pm.Cauchy("y", h, 0.3, observed=y))
+    return model, filtered(lambda h: stats.cauchy(h, 0.3).pdf(y))[0]
+
+
+def horseshoe():
+    y, levels = np.r_[NOISE[:12], 4.0, -5.0], (np.arange(600) + 0.5) / 600
+    with pm.Model() as model:
+        scales = pm.LogNormal("tau", -1, 0.5) * pm.HalfCauchy("lam", 1, shape=len(y))
+        pm.Normal("y", scales * pm.Normal("z", shape=len(y)), observed=y)
+    scales = np.outer(
+        stats.lognorm(0.5, scale=np.exp(-1)).ppf(levels), stats.halfcauchy.ppf(levels)
+    )
+    each = stats.norm(0, np.hypot(scales, 1)[..., None]).pdf(y).mean(axis=1)
+    return model, np.log(each.prod(axis=1).mean())
+
+
+def separated_groups():
+    hits, levels = 6 * (np.arange(20) % 2), (np.arange(2000) + 0.5) / 2000
+    with pm.Model() as model:
+        effects = pm.HalfNormal("sd", 5) * pm.Normal("z", shape=len(hits))
+        pm.Binomial("y", 6, logit_p=effects, observed=hits)
+    p = special.expit(np.outer(stats.halfnorm(0, 5).ppf(levels), special.ndtri(levels)))
+    return model, np.log(((p**6).mean(axis=1) ** len(hits)).mean())
+
+
+@pytest.mark.parametrize("decoy", [cauchy_outliers, horseshoe, separated_groups])
+def test_a_decoy_that_is_far_from_gaussian_is_right_or_declined(decoy, monkeypatch):
+    monkeypatch.setattr(planner, "RULES", [Latent])
+    model, log_evidence = decoy()
+    try:
+        found = derive(density_of(model))
+    except bt.NotDerivable as reason:
+        assert any(cause in str(reason) for cause in ("heavy tail", "modes", "far from Gaussian"))
+    else:
+        assert abs(found.log_evidence - log_evidence) < 4 * found.se

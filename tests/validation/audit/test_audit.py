@@ -17,7 +17,7 @@ import bayestwin as bt
 from bayestwin.density.languages import density_of
 from bayestwin.density.pymc.inspection import PyMCInspection
 from bayestwin.reports.audit import document
-from bayestwin.reports.document import Section, walk
+from bayestwin.reports.document import DocumentSection, walk
 from bayestwin.validation.audit.columns import Columns
 from bayestwin.validation.audit.description import describe
 from bayestwin.validation.audit.draws import AuditDraws
@@ -392,7 +392,9 @@ def test_a_wide_prior_is_a_concern_beside_a_bayes_factor(awkward):
     assert [c.model for c in awkward.concerns if c.section == "prior_predictive"] == [r"\input{x}"]
     log_factor = log_evidence(1e4) - log_evidence(3)
     assert awkward.evidence.models[0].log_bayes_factor == pytest.approx(log_factor, abs=1e-3)
-    text = " ".join(str(b) for b in walk(document(awkward).blocks) if not isinstance(b, Section))
+    text = " ".join(
+        str(b) for b in walk(document(awkward).blocks) if not isinstance(b, DocumentSection)
+    )
     # In the opening paragraph, in the finding and in the table.
     assert text.count(f"{-log_factor:.3f} ± 0.001") == 3
 
