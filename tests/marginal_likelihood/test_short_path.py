@@ -1,5 +1,7 @@
 """Models of more than 40 parameters: gradient moves, and tempering from a fitted reference."""
 
+from dataclasses import replace
+
 import numpy as np
 import pymc as pm
 import pytest
@@ -11,7 +13,8 @@ from bayestwin.density.interface import Density, Parameter
 from bayestwin.maps.layers import Transport
 from bayestwin.marginal_likelihood.bridging import bridge_along
 from bayestwin.marginal_likelihood.moves.dynamics import Dynamics
-from bayestwin.marginal_likelihood.short_path import modes, reference
+from bayestwin.marginal_likelihood.short_path import estimation, modes, reference
+from bayestwin.marginal_likelihood.short_path.estimation import run_short_path
 from bayestwin.marginal_likelihood.tempering import run_smc
 
 
@@ -55,6 +58,18 @@ class Plain(Density):
 def test_a_density_without_a_prior():
     found = estimated(Plain())
     assert (found.log_evidence, found.warnings) == (pytest.approx(0, abs=0.005), ())
+
+
+def test_the_error_of_runs_that_are_low_reaches_their_check(monkeypatch):
+    def low(*arguments):
+        run = run_short_path(*arguments)
+        return replace(
+            run, bridge=replace(run.bridge, log_evidence=run.bridge.log_evidence - 0.015)
+        )
+
+    monkeypatch.setattr(estimation, "run_short_path", low)
+    found = estimated(Plain())
+    assert abs(found.log_evidence) < 2.5 * found.se or not found.reliable
 
 
 def test_a_reference_whose_fit_is_cut_short(monkeypatch):

@@ -128,6 +128,9 @@ class FromReference:
             value, se = estimate.log_evidence, estimate.se
             reasons += reliability.of_agreement(value, se, check, options.most_se, errs_low=True)
             reasons += reliability.of_chains(check)
+            # Runs that miss a tail all err low, and their spread does not show it. The check does.
+            if (gap := check.log_evidence - value) > hypot(se, check.se):
+                shared_se = hypot(shared_se, gap / 2)
         if density.size <= MOST_CHEAP and density.has("prior draws", "prior and likelihood"):
             reasons += reliability.of_prior(self._density, 4000, 0.0, for_prior)
         return replace(
