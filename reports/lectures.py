@@ -45,7 +45,7 @@ def render_lectures(result: Lectures) -> str:
 def document(result: Lectures) -> parts.Document:
     cases = {case.name: case for case in result.validation.cases}
 
-    def worked(section: Section) -> parts.Section:
+    def worked(section: Section) -> parts.DocumentSection:
         lesson, own = section.lesson, [cases[name] for name in section.cases]
         compared = TextTable(
             caption="Exact beside sampled. A posterior shows as mean (sd).",
@@ -54,7 +54,7 @@ def document(result: Lectures) -> parts.Document:
         )
         shown: list[parts.Block] = [parts.Equations(lesson.math), *lesson.charts, *lesson.tables]
         question = parts.Item(lesson.question, section.verdict)
-        return parts.Section(lesson.title, [question, *shown, lesson.answer, compared])
+        return parts.DocumentSection(lesson.title, [question, *shown, lesson.answer, compared])
 
     return parts.Document(
         "Two lectures, worked and checked",
@@ -62,7 +62,7 @@ def document(result: Lectures) -> parts.Document:
         [
             parts.Items.of(*_SOURCES.values()),
             *map(worked, result.sections),
-            parts.Section("Methods", [cited_methods(result.validation)]),
+            parts.DocumentSection("Methods", [cited_methods(result.validation)]),
         ],
         status=result.verdict,
         created=result.validation.created,

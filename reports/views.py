@@ -54,9 +54,9 @@ def _shortened(blocks: Sequence[Block]) -> Iterator[Block]:
             case parts.Items(items) if len(items) > SHORT_ROWS:
                 yield parts.Items(items[:SHORT_ROWS])
                 yield parts.Note(f"And {len(items) - SHORT_ROWS:,} more, which the report lists.")
-            case parts.Section("Methods"):
+            case parts.DocumentSection("Methods"):
                 pass
-            case parts.Section():
+            case parts.DocumentSection():
                 yield replace(block, blocks=list(_shortened(block.blocks)))
             case _:
                 yield block

@@ -73,7 +73,7 @@ class _Writer:
                     yield from self._table(block)
                 case Chart() | parts.Drawing():
                     yield self._figure(block)
-                case parts.Section():
+                case parts.DocumentSection():
                     label = rf"\phantomsection\label{{{block.anchor}}}" if block.anchor else ""
                     yield rf"\{_HEADINGS[min(depth, 3)]}*{{{escape(block.title)}}}{label}"
                     yield from self.blocks(block.blocks, depth + 1)

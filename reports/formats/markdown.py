@@ -18,7 +18,7 @@ def render(document: Document) -> Files:
     files: Files = {}
     references = parts.Items.of(*(source.text for source in document.sources))
     blocks = [Item(document.headline, document.status), *document.blocks]
-    body = _blocks([*blocks, parts.Section("References", [references])], 2, files)
+    body = _blocks([*blocks, parts.DocumentSection("References", [references])], 2, files)
     return {"report.md": "\n\n".join([f"# {escape(document.title)}", *body]) + "\n", **files}
 
 
@@ -60,7 +60,7 @@ def _blocks(blocks: Sequence[Block], depth: int, files: Files) -> Iterator[str]:
                 files[name] = as_svg(block)
                 yield f"![{escape(block.name)}]({name})"
                 yield _paragraph(block.caption)
-            case parts.Section():
+            case parts.DocumentSection():
                 yield f"{'#' * depth} {escape(block.title)}"
                 yield from _blocks(block.blocks, depth + 1, files)
 

@@ -53,7 +53,7 @@ def _print(blocks: list[parts.Block], console: Console) -> None:
                 print_tables([TextTable(caption=caption, header=header, rows=rows)], console)
                 more = len(block.rows) - len(first)
                 console.print(f"The JSON has {more:,} more rows.\n" if rest else "")
-            case parts.Section():
+            case parts.DocumentSection():
                 show(Text(one_line(block.title), "bold"))
                 _print(list(block.blocks), console)
 

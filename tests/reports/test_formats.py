@@ -109,7 +109,7 @@ def awkward(name):
         name,
         parts.Items([parts.Item(name), parts.Item(name, "fail", lead=name)]),
         parts.Facts([(name, name)]),
-        parts.Section(name, [parts.Code(name), parts.Note(name)]),
+        parts.DocumentSection(name, [parts.Code(name), parts.Note(name)]),
         TextTable(caption=name, header=(name, name), rows=((name, name),) * 2),
         *[Chart(name=name, caption=name, panels=(panel,))] * (name in NAMES[:3]),
     ]
