@@ -61,7 +61,7 @@ def unjudged(case: Case, fit: Fit, var_names: Names) -> list[str]:
     if reference.logpdf and not asked:
         return []
     judged = [*(reference.entries or reference.parameters), *fit.scored]
-    stems = {name.lower() for name in by_variable(judged)}
+    stems = {name.lower() for name in (*by_variable(judged), *judged)}
     mapped = {word.lower() for name in judged for word in _words(case.mapping, name)}
     if case.model is None:
         is_whole = reference.logpdf or reference.sample or reference.blame

@@ -41,7 +41,7 @@ def test_validate_takes_the_new_reference_without_being_asked():
 
 def test_a_source_that_declines_makes_way_for_the_next():
     case = judged("q", 5, 2)
-    assert case.reference.startswith("Derived")
+    assert case.reference.startswith("An exact twin, derived")
     assert case.verdict == "pass"
 
 

@@ -75,7 +75,7 @@ def test_a_reference_that_cannot_serve_is_refused(members, cause):
 def test_a_twin_is_derived_for_a_small_model():
     case, found = verdicts(twin(), sampler=RIGHT_AND_WRONG, evidence="smc")
     assert found == EXPECTED | {"smc": "pass"}
-    assert case.reference.startswith("Derived")
+    assert case.reference.startswith("An exact twin, derived")
     assert "not show that the model is the one that you meant" in case.scope
     assert {check.blame for check in case.checks if check.verdict == "fail"} == {"engine"}
     evidence = next(check for check in case.checks if check.kind == "evidence")
@@ -102,9 +102,9 @@ def with_two_modes(size, share):
 @pytest.mark.parametrize(
     ("size", "share", "reference"),
     [
-        (2, 0.3, "Derived"),
-        (2, 0.005, "Derived"),
-        (7, 0.01, "Derived"),
+        (2, 0.3, "An exact twin"),
+        (2, 0.005, "An exact twin"),
+        (7, 0.01, "An exact twin"),
         (7, 0.3, "Unrelated"),
         (7, 0.01, "Unrelated"),
     ],
@@ -224,7 +224,7 @@ def test_non_centred_eight_schools_passes():
 
 
 @pytest.mark.parametrize(
-    ("reference", "evidence"), [("Derived", None), ("Unrelated", None), ("Unrelated", "pymc-mh")]
+    ("reference", "evidence"), [("An exact twin", None), ("Unrelated", None), ("Unrelated", "pymc-mh")]
 )
 def test_a_discrete_model_gets_a_verdict_without_any_option(reference, evidence, monkeypatch):
     if reference == "Unrelated":
