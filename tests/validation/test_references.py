@@ -224,7 +224,8 @@ def test_non_centred_eight_schools_passes():
 
 
 @pytest.mark.parametrize(
-    ("reference", "evidence"), [("An exact twin", None), ("Unrelated", None), ("Unrelated", "pymc-mh")]
+    ("reference", "evidence"),
+    [("An exact twin", None), ("Unrelated", None), ("Unrelated", "pymc-mh")],
 )
 def test_a_discrete_model_gets_a_verdict_without_any_option(reference, evidence, monkeypatch):
     if reference == "Unrelated":

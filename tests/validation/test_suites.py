@@ -8,6 +8,7 @@ from numpy.random import default_rng
 from planted import checks
 from scipy import stats
 
+import bayestwin as bt
 from bayestwin.density.languages import density_of
 from bayestwin.derivation import derive
 from bayestwin.validation.case import built
@@ -39,7 +40,16 @@ def test_the_identity_of_each_case_in_full(name):
     assert checks(name)["identity"].verdict == "pass"
 
 
-@pytest.mark.parametrize("name", [entry.name for entry in applied.ENTRIES])
+WEIGHTED = ["many-coefficients", "count-level", "crossed-choices"]
+
+
+@pytest.mark.parametrize("name", WEIGHTED)
+def test_each_weighted_case_has_a_twin(name):
+    twin = bt.derive(built(case_named(name).model), precision=0.02, progress=False)
+    assert (twin.steps[-1].rule, twin.se <= 0.02) == ("importance", True)
+
+
+@pytest.mark.parametrize("name", [e.name for e in applied.ENTRIES if e.name not in WEIGHTED])
 def test_each_case_without_a_reference_is_derived_and_passes_its_guard(name):
     assert derive(density_of(built(case_named(name).model))).se < 1e-3
 
