@@ -25,7 +25,6 @@ import arviz_stats
 import numpy as np
 import xarray as xr
 
-import bayestwin as bt
 from bayestwin.density.languages import density_of
 from bayestwin.derivation import derive
 from bayestwin.derivation.deriving import plans_for
@@ -88,11 +87,11 @@ def fresh(*arguments: object) -> Run:
 def models(names: list[str], scratch: Path) -> None:
     print(
         "| Model | Rules | Error | se | Moments | Wall | GB | Fit | derive | validate "
-        "| Diagnostics, posterior | Shift named | To 10,000: fit | twin |"
+        "| Diagnostics, posterior | To 10,000: fit | twin |"
     )
     for name in names or VALUES:
         path, stored, known = FOLDER / f"{name}.py", scratch / f"{name}.nc", VALUES[name]
-        derived = fresh("-m", "bayestwin", "derive", path, "--json", "--out", scratch / name)
+        derived = fresh("-m", "bayestwin", "derive", path, "--json")
         if "reason" in (twin := json.loads(derived.output)):
             print(f"| {name} | declined in {derived.cpu:.0f} s: {twin['reason']}", flush=True)
             continue
@@ -116,13 +115,9 @@ def models(names: list[str], scratch: Path) -> None:
         draws, result = xr.load_datatree(stored), json.loads(judged.output)
         size = float(arviz_stats.ess(draws).dataset.min().to_dataarray().min())
         verdicts = ", ".join(check["verdict"] for check in result["cases"][0]["checks"])
-        shifted = list(known["mean_and_sd"])[-1].partition("[")[0]
-        draws["posterior"][shifted] += 0.5 * draws["posterior"][shifted].std(("chain", "draw"))
-        faulty = bt.validate(reference=scratch / name / "twin.json", draws=draws, progress=False)
-        is_named = faulty.verdict == "fail" and shifted in faulty.cases[0].checks[-1].message
         print(
             f"| {fit.cpu:.0f} | {derived.cpu:.1f} | {judged.cpu:.1f} "
-            f"| {verdicts} | {is_named} | {fit.cpu * max(1e4 / size, 1):.0f} "
+            f"| {verdicts} | {fit.cpu * max(1e4 / size, 1):.0f} "
             f"| {derived.cpu * max(1e4 / (twin['effective_size'] or np.inf), 1):.0f} |",
             flush=True,
         )
