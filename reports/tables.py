@@ -9,9 +9,6 @@ from bayestwin.results.charts import TextTable
 if TYPE_CHECKING:
     from rich.console import Console
 
-# The columns of the table of a fit beside its twin, with long names.
-_LOG_WIDTH = 110
-
 
 def print_tables(tables: Iterable[TextTable], console: "Console") -> None:
     from rich import box
@@ -25,7 +22,4 @@ def print_tables(tables: Iterable[TextTable], console: "Console") -> None:
             table.add_column(heading, justify="right" if column else "left", overflow="fold")
         for row in shown.rows:
             table.add_row(*(Text(one_line(cell)) for cell in row))
-        # A log has no width, so a table that is a little too wide keeps its rows whole there.
-        if not console.is_terminal:
-            console.width = max(console.width, _LOG_WIDTH)
         console.print(Text("\n" * bool(at) + shown.caption + "\n"), table, highlight=False)
