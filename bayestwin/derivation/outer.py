@@ -96,10 +96,10 @@ class Outer:
         weights = relative[chosen] ** (1 - power)
         return Weighted(points, weights / weights.sum(), np.zeros(count, int))
 
-    def _searched(self, rng: np.random.Generator) -> Search:
+    def _searched(self, rng: np.random.Generator, times: int = 1) -> Search:
         remainder, size = self.remainder, self.remainder.size
         self._meter.now("Searching for modes")
-        count = int(np.clip(USUAL_WORK / remainder.work, *_STARTS))
+        count = times * int(np.clip(USUAL_WORK / remainder.work, *_STARTS))
         starts = self.coordinates.inverse(_with_extremes(remainder, count, rng))
         try:
             search = Search(self.density, starts, _DEEPEST_START * remainder.structure().work)
@@ -124,7 +124,13 @@ class Outer:
             search.climb_from(self.coordinates.inverse(others))
         climb_work = remainder.work * _ITERATIONS * (size + 1) * (size + 2) / 2
         least = int(np.clip(USUAL_WORK / climb_work, *_USUAL_CLIMBS))
-        search.exhaust(least, int(np.clip(_LONG_WORK / climb_work, *_MOST_CLIMBS)), rough)
+        try:
+            search.exhaust(least, int(np.clip(_LONG_WORK / climb_work, *_MOST_CLIMBS)), rough)
+        except QuadratureError:
+            # Where most starts are impossible, a search runs out of them before its limit.
+            if times > 1 or search.climbs >= _MOST_CLIMBS[0]:
+                raise
+            return self._searched(rng, times=16)
         return search
 
 

@@ -76,3 +76,9 @@ def test_a_workers_copy_of_a_reference_has_the_same_moments_to_the_last_digit(na
     assert [(m.mean(), m.std()) for m in here.values()] == [
         (m.mean(), m.std()) for m in there.values()
     ]
+
+
+def test_a_search_that_runs_out_of_possible_starts_takes_more():
+    case = case_named("decoding-2")
+    twin = bt.derive(built(case.model), progress=False)
+    assert twin.log_evidence == pytest.approx(case.reference.log_evidence, abs=4 * twin.se + 1e-4)
