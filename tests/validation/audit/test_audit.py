@@ -103,7 +103,7 @@ def test_the_twin_and_loo_are_those_of_the_closed_form(sound):
     precision = len(Y) + 1 / 100
     exact, (mu,) = posterior(), model.posterior.twin
     assert [mu.mean, mu.sd] == pytest.approx([exact.mean(), exact.std()])
-    assert abs(mu.lower - exact.ppf(0.025)) <= 4 * mu.interval_error < 0.04 * mu.sd
+    assert abs(mu.lower - exact.ppf(0.025)) <= mu.interval_error < 0.01 * mu.sd
     left_out = stats.norm((Y.sum() - Y) / (precision - 1), np.sqrt(1 + 1 / (precision - 1)))
     assert model.loo[0].elpd == pytest.approx(left_out.logpdf(Y).sum(), abs=0.1)
 
