@@ -10,7 +10,7 @@ from rich.console import Console
 from bayestwin.reports import svg
 from bayestwin.reports.document import Document, DocumentSection, Drawing, Facts
 from bayestwin.reports.formats.html import page
-from bayestwin.reports.tables import print_tables
+from bayestwin.reports.formats.terminal import print_tables
 from bayestwin.reports.text import one_line, shorten
 from bayestwin.results.calibration import Calibration, Rate
 from bayestwin.results.charts import TextTable

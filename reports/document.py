@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bayestwin.reports.sources import Source
+from bayestwin.reports.text import MISSING
+from bayestwin.reports.wording import marked
 from bayestwin.results.charts import Chart, TextTable
 
 if TYPE_CHECKING:
@@ -54,6 +56,10 @@ class Item:
     lead: str = ""
     link: str = ""
 
+    @property
+    def line(self) -> str:
+        return ": ".join(filter(None, (self.lead, self.text)))
+
 
 @dataclass(frozen=True)
 class Items:
@@ -93,17 +99,58 @@ class Drawing:
 
 
 @dataclass(frozen=True)
+class Cell:
+    """One engine on one case. It has no status if the engine was not run there."""
+
+    statuses: tuple[str, ...]
+    lines: tuple[str, ...]
+
+    @property
+    def texts(self) -> tuple[str, str]:
+        return ", ".join(map(marked, self.statuses)) or MISSING, ", ".join(self.lines)
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Cases by engines. Each row starts with an item whose `lead` is the name of the case."""
+
+    columns: Sequence[str]
+    rows: Sequence[tuple[Item, Sequence[Cell]]]
+
+    def as_list(self) -> TextTable:
+        """A row for each cell, where a page has no room for a column for each engine."""
+        rows = []
+        for case, cells in self.rows:
+            run = [(e, *c.texts) for e, c in zip(self.columns, cells, strict=True) if c.statuses]
+            first, *rest = run or [("none", marked(case.status), "")]
+            rows += [(case.lead, *first), *(("", *row) for row in rest)]
+        header = "Case", "Engine", "Verdict", "Measured"
+        return TextTable(caption="The worst verdict of each engine", header=header, rows=(*rows,))
+
+
+@dataclass(frozen=True)
 class DocumentSection:
-    """Sections may hold sections. Empty blocks are left out, and so is a section with none."""
+    """Sections may hold sections. Empty blocks are left out, and so is a section with none.
+
+    A browser shows only the heading of a `folded` section, until the reader opens it.
+    """
 
     title: str
     blocks: Sequence[Block]
     anchor: str = ""
+    status: str = ""
+    folded: bool = False
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title} ({marked(self.status)})" if self.status else self.title
 
 
 type Block = (
-    str | Note | Cited | Item | Items | Facts | Equations | Code | TextTable | Chart | Drawing
-) | DocumentSection
+    (str | Note | Cited | Item | Items | Facts | Equations | Code | TextTable | Chart | Drawing)
+    | Matrix
+    | DocumentSection
+)
 
 
 @dataclass(frozen=True)
@@ -134,6 +181,8 @@ def _content(block: Block) -> object:
             return content
         case Cited(parts) | Items(parts) | Facts(parts) | Equations(parts) | TextTable(rows=parts):
             return parts
+        case Matrix():
+            return block.rows
         case DocumentSection():
             return filled(block.blocks)
     return block

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from bayestwin.reports import sources
 from bayestwin.reports.document import Block, Cited, Document, DocumentSection, Items
-from bayestwin.reports.tables import print_tables
+from bayestwin.reports.formats.terminal import print_tables
 from bayestwin.reports.text import bayes_factor, number, one_line, with_error
 from bayestwin.results.charts import TextTable
 from bayestwin.results.evidence import BridgeEstimate, EvidenceResult, ModelEvidence

@@ -4,15 +4,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bayestwin.reports.svg import BLUE, GREY, INK, PALE, SKY, VERMILION, Image, embed
+from bayestwin.reports.svg import BLUE, GREY, INK, PALE, SKY, VERMILION
 from bayestwin.reports.text import number, shorten
-from bayestwin.reports.wording import accuracy
 from bayestwin.results.records import Check, DensityPlot, EcdfPlot, ParameterResult
-
-
-def parameter_figure(parameter: ParameterResult, *, context: str) -> Image:
-    alt = describe_parameter(parameter, context)
-    return embed(draw_parameter(parameter), alt=alt, name=f"{context} {parameter.name}")
 
 
 def draw_parameter(parameter: ParameterResult) -> Figure:
@@ -74,11 +68,6 @@ def _ecdf(axes: Axes, plot: EcdfPlot, colour: str) -> None:
 
 def _coverage(plot: EcdfPlot) -> str:
     return f"{100 * plot.coverage:g}%"
-
-
-def evidence_figure(check: Check, *, context: str) -> Image:
-    alt = f"Log evidence in {context}: {accuracy(check) or number(check.estimate, '.6g')}."
-    return embed(draw_evidence(check), alt=alt, name=context)
 
 
 def draw_evidence(check: Check) -> Figure:

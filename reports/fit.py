@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from bayestwin.reports import sources
 from bayestwin.reports.document import Cited, Document, DocumentSection, Items
-from bayestwin.reports.tables import print_tables
+from bayestwin.reports.formats.terminal import print_tables
 from bayestwin.reports.text import bayes_factor
 from bayestwin.results.charts import Chart, Panel, Series, TextTable
 from bayestwin.results.fit import FitComparison, FitResult, ParameterSummary, TTestResult

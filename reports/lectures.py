@@ -1,14 +1,15 @@
-"""The lectures' examples as one page, and their contents for the terminal and a notebook."""
+"""The lectures' examples as a document, and their contents for the terminal and a notebook."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
 
-from bayestwin.reports import document as parts
-from bayestwin.reports.formats.figures import image
-from bayestwin.reports.methods import cited_methods, methods_paragraph
+from bayestwin.reports.document import Block, Document, DocumentSection, Equations, Item, Items
+from bayestwin.reports.methods import cited_methods
 from bayestwin.reports.overview import tally
-from bayestwin.reports.page import render_page
 from bayestwin.reports.text import number, resolved, with_error
-from bayestwin.reports.wording import MARKS, marked
+from bayestwin.reports.validation import to_reproduce
+from bayestwin.reports.wording import MARKS, explanation, label, marked, status
 from bayestwin.results.charts import TextTable
 from bayestwin.results.lectures import Lectures, Section
 from bayestwin.results.records import CaseResult, Check
@@ -19,67 +20,72 @@ _SOURCES = {
 }
 
 
-def render_lectures(result: Lectures) -> str:
-    """One HTML file that opens offline."""
-    cases = {case.name: case for case in result.validation.cases}
-
-    def shown(section: Section) -> dict[str, object]:
-        own = [cases[name] for name in section.cases]
-        return {
-            "figures": [(image(chart), chart.caption) for chart in section.lesson.charts],
-            "compared": [(case, list(_compared(case))) for case in own],
-            "not_passed": [(case, c) for case in own for c in case.checks if c.verdict != "pass"],
-        }
-
-    return render_page(
-        "lectures.html",
-        result=result,
-        shown={section.name: shown(section) for section in result.sections},
-        sources=_SOURCES,
-        verdicts=MARKS,
-        tally=tally(result.validation),
-        methods=methods_paragraph(result.validation),
-    )
-
-
-def document(result: Lectures) -> parts.Document:
-    cases = {case.name: case for case in result.validation.cases}
-
-    def worked(section: Section) -> parts.DocumentSection:
-        lesson, own = section.lesson, [cases[name] for name in section.cases]
-        compared = TextTable(
-            caption="Exact beside sampled. A posterior shows as mean (sd).",
-            header=("Case", "Quantity", "Exact", "Sampled", "Verdict"),
-            rows=tuple((case.title, *row) for case in own for row in _compared(case)),
-        )
-        shown: list[parts.Block] = [parts.Equations(lesson.math), *lesson.charts, *lesson.tables]
-        question = parts.Item(lesson.question, section.verdict)
-        return parts.DocumentSection(lesson.title, [question, *shown, lesson.answer, compared])
-
-    return parts.Document(
-        "Two lectures, worked and checked",
-        tally(result.validation),
-        [
-            parts.Items.of(*_SOURCES.values()),
-            *map(worked, result.sections),
-            parts.DocumentSection("Methods", [cited_methods(result.validation)]),
-        ],
-        status=result.verdict,
-        created=result.validation.created,
-    )
+def document(result: Lectures) -> Document:
+    run, settings = result.validation, result.validation.settings
+    cases = {case.name: case for case in run.cases}
+    worked = [
+        (section.lecture, _worked(n, section, [cases[name] for name in section.cases]))
+        for n, section in enumerate(result.sections, 1)
+    ]
+    blocks: list[Block] = [
+        "Most Bayesian models must be sampled, but the ones on this page can be solved. So each is "
+        "worked twice: once by formula, and once as a PyMC model that knows nothing of the "
+        "formula. NUTS draws from its posterior, and sequential Monte Carlo (SMC) estimates its "
+        "evidence, the probability of the data under the model. Every result was computed when "
+        "this page was made.",
+        "Each section ends with exact beside sampled. A pass rules out an error of "
+        f"{number(settings.tolerance)} posterior sd in a mean, of "
+        f"{number(50 * (settings.tolerance or 0))}% in an sd, and of "
+        f"{number(settings.evidence_tolerance)} nats in a log evidence. Logarithms are natural, "
+        "and their unit is the nat. Posteriors and predictives show as mean (sd) of the quantity "
+        "that agrees least, and ± is one standard error. The gap in log density tests Bayes' rule "
+        "itself, at many points and without sampling.",
+        Items([Item("", each.status, each.title, each.anchor) for _, each in worked]),
+        *(
+            DocumentSection(f"After {_SOURCES[lecture]}", [each for _, each in own])
+            for lecture, own in groupby(worked, key=lambda pair: pair[0])
+        ),
+        DocumentSection("Methods", [cited_methods(run)]),
+        to_reproduce(run),
+    ]
+    title = "Two lectures, worked and checked"
+    return Document(title, tally(run), blocks, result.verdict, run.created)
 
 
-def contents(result: Lectures) -> TextTable:
-    """Each section with its verdict."""
-    return TextTable(
-        caption=f"{marked(result.verdict)}. {tally(result.validation)}",
+def brief(result: Lectures) -> Document:
+    contents = TextTable(
+        caption="Two lectures, worked and checked",
         header=("section", "lecture", "verdict"),
         rows=tuple((s.lesson.title, s.lecture, marked(s.verdict)) for s in result.sections),
     )
+    return Document("", tally(result.validation), [contents], result.verdict)
 
 
-def brief(result: Lectures) -> parts.Document:
-    return parts.Document("", "Two lectures, worked.", [contents(result)])
+def _worked(n: int, section: Section, cases: list[CaseResult]) -> DocumentSection:
+    lesson = section.lesson
+    compared = TextTable(
+        caption="Exact beside sampled",
+        header=("Case", "Quantity", "Exact", "Sampled", "Verdict"),
+        rows=tuple(
+            ("" if at else case.title, *row)
+            for case in cases
+            for at, row in enumerate(_compared(case))
+        ),
+    )
+    not_passed = [
+        Item(explanation(check), status(check), f"{case.title}, {label(check)}")
+        for case in cases
+        for check in case.checks
+        if check.verdict != "pass"
+    ]
+    blocks: list[Block] = [lesson.question, Equations(lesson.math), *lesson.charts]
+    blocks += [*map(_with_marks, lesson.tables), lesson.answer, _with_marks(compared), *not_passed]
+    return DocumentSection(f"{n}. {lesson.title}", blocks, section.name, section.verdict)
+
+
+def _with_marks(table: TextTable) -> TextTable:
+    rows = (tuple(marked(cell) if cell in MARKS else cell for cell in row) for row in table.rows)
+    return replace(table, rows=tuple(rows))
 
 
 def _compared(case: CaseResult) -> Iterator[tuple[str, str, str, str]]:

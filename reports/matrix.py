@@ -1,35 +1,26 @@
-"""The case-by-engine matrix, before any format draws it."""
+"""The case-by-engine matrix of a run."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
 
+from bayestwin.reports.document import Cell, Item, Matrix
 from bayestwin.reports.overview import all_checks, failures_first
 from bayestwin.reports.text import amount
 from bayestwin.reports.wording import KINDS, accuracy, is_known
-from bayestwin.results.records import CaseResult, Check, Result
+from bayestwin.results.records import Check, Result
 from bayestwin.results.verdict import worst
 
 
-@dataclass(frozen=True)
-class Cell:
-    """One engine on one case. It has no status if the engine was not run there."""
-
-    statuses: tuple[str, ...]
-    lines: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Matrix:
-    columns: tuple[str, ...]
-    rows: tuple[tuple[CaseResult, tuple[Cell, ...]], ...]
-
-
-def build_matrix(result: Result) -> Matrix:
+def build_matrix(result: Result, anchors: Mapping[str, str]) -> Matrix:
+    """A case that is in `anchors` links to its section."""
     identity_first = sorted(all_checks(result), key=lambda check: check.engine is not None)
     columns = tuple(dict.fromkeys(map(_column, identity_first)))
-    rows = tuple(
-        (case, tuple(_cell([c for c in case.checks if _column(c) == name]) for name in columns))
+    rows = [
+        (
+            Item("", case.verdict, case.name, anchors.get(case.name, "")),
+            [_cell([c for c in case.checks if _column(c) == name]) for name in columns],
+        )
         for case in failures_first(result)
-    )
+    ]
     return Matrix(columns, rows)
 
 

@@ -16,10 +16,6 @@ _SOURCES = {
 _NUTS = {"nutpie", "pymc", "numpyro", "stan"}
 
 
-def methods_paragraph(result: Result) -> str:
-    return " ".join(_sentences(result))
-
-
 def cited_methods(result: Result) -> Cited:
     used = set(engines(all_checks(result)))
     cited = dict(_SOURCES)

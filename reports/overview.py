@@ -1,7 +1,7 @@
 """What every report opens with: the verdict, what was tested, and what was ruled out."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from bayestwin.reports.text import bound, percent_bound
 from bayestwin.reports.wording import KINDS, is_known, status
@@ -142,13 +142,13 @@ def _claim(kind: CheckKind, passed: list[Check]) -> tuple[int, str]:
     return 0, ""
 
 
-def limits(result: Result, *, with_scope: bool = True) -> list[tuple[str, str]]:
-    """Each distinct scope and note once, after the cases that it applies to."""
+def by_cases(result: Result, texts_of: Callable[[CaseResult], Iterable[str]]) -> list[str]:
+    """Each distinct text once, after the cases that it applies to."""
     cases: dict[str, list[str]] = {}
     for case in result.cases:
-        for text in dict.fromkeys(filter(None, (case.scope * with_scope, *case.notes))):
+        for text in dict.fromkeys(filter(None, texts_of(case))):
             cases.setdefault(text, []).append(case.name)
     return [
-        ("every case" if 1 < len(names) == len(result.cases) else ", ".join(names), text)
+        f"{'every case' if 1 < len(names) == len(result.cases) else ', '.join(names)}: {text}"
         for text, names in cases.items()
     ]

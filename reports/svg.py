@@ -42,7 +42,7 @@ _STYLE = {
 
 @dataclass(frozen=True, kw_only=True)
 class Image:
-    """A figure for the `figure` macro of parts.html."""
+    """A figure as a page embeds it."""
 
     uri: str
     alt: str

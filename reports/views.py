@@ -54,6 +54,8 @@ def _shortened(blocks: Sequence[Block]) -> Iterator[Block]:
             case parts.Items(items) if len(items) > SHORT_ROWS:
                 yield parts.Items(items[:SHORT_ROWS])
                 yield parts.Note(f"And {len(items) - SHORT_ROWS:,} more, which the report lists.")
+            case parts.Matrix():
+                yield from _shortened([block.as_list()])
             case parts.DocumentSection("Methods"):
                 pass
             case parts.DocumentSection():

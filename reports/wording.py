@@ -15,6 +15,8 @@ MARKS = {
     "caveat": "◇",
     "not made": "–",
 }
+# A table's cell that holds a marked status alone is shown in that status's colour.
+STATUS_OF = {f"{mark} {word}": word for word, mark in MARKS.items()}
 
 KINDS: dict[CheckKind, str] = {
     "identity": "identity",

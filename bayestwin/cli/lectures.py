@@ -17,8 +17,8 @@ def lectures(
     from rich.console import Console
 
     from bayestwin import teaching
-    from bayestwin.reports.lectures import contents
-    from bayestwin.reports.tables import print_tables
+    from bayestwin.reports.formats.terminal import print_document
+    from bayestwin.reports.lectures import brief
     from bayestwin.results.storage import to_json
     from bayestwin.results.verdict import EXIT_CODES
 
@@ -28,6 +28,6 @@ def lectures(
     if as_json:
         sys.stdout.write(to_json(result))
     else:
-        print_tables([contents(result)], Console())
+        print_document(brief(result), Console())
     print(f"Report: {out / 'lectures.html'}", file=sys.stderr)
     raise typer.Exit(EXIT_CODES[result.verdict])

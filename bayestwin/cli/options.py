@@ -188,16 +188,23 @@ def this_command() -> str:
     return shlex.join(["bayestwin", *sys.argv[1:]])
 
 
-def finish(result: "Result", out: Path, as_json: bool) -> NoReturn:
+def print_run(result: "Result") -> None:
     from rich.console import Console
 
-    from bayestwin.reports.terminal import print_result
+    from bayestwin.reports.formats.terminal import print_document
+    from bayestwin.reports.supplied import judged_draws
+    from bayestwin.reports.validation import brief
+
+    print_document(brief(result), Console(), headline_first=bool(judged_draws(result)))
+
+
+def finish(result: "Result", out: Path, as_json: bool) -> NoReturn:
     from bayestwin.results.storage import to_json
     from bayestwin.results.verdict import EXIT_CODES
 
     if as_json:
         sys.stdout.write(to_json(result))
     else:
-        print_result(with_flags(result), Console())
+        print_run(with_flags(result))
     print(f"Report: {out / 'report.html'}", file=sys.stderr)
     raise typer.Exit(EXIT_CODES[result.verdict])

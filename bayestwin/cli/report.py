@@ -21,11 +21,8 @@ def report(
     as_json: shared.Json = False,
 ) -> None:
     """Render stored results again, without sampling. Exits 0 whatever their verdict."""
-    from rich.console import Console
-
     from bayestwin.reports.files import document_of, render_files
     from bayestwin.reports.formats import main_file
-    from bayestwin.reports.terminal import print_result
     from bayestwin.reports.text import one_line
     from bayestwin.results.copying import copy_draws
     from bayestwin.results.folder import check_out, save
@@ -45,7 +42,7 @@ def report(
     if as_json:
         sys.stdout.buffer.write(text.encode())
     elif isinstance(result, Result):
-        print_result(result, Console())
+        shared.print_run(result)
     else:
         print(one_line(document_of(result).headline))
     print(f"Report: {page}", file=sys.stderr)

@@ -13,7 +13,8 @@ from tempfile import TemporaryDirectory
 from bayestwin._api.verb import verb
 from bayestwin.execution.progress import progress_to
 from bayestwin.execution.state import one_blas_thread
-from bayestwin.reports.lectures import render_lectures
+from bayestwin.reports.formats.html import page
+from bayestwin.reports.lectures import document
 from bayestwin.results.folder import check_out, save
 from bayestwin.results.lectures import Lectures, Section
 from bayestwin.results.storage import to_json
@@ -93,5 +94,5 @@ def lectures(
     verdict = worst(section.verdict for section in sections)
     result = Lectures(verdict=verdict, sections=tuple(sections), validation=validation)
     if out is not None:
-        save(out, dict(zip(_FILES, (to_json(result), render_lectures(result)), strict=True)))
+        save(out, dict(zip(_FILES, (to_json(result), page(document(result))), strict=True)))
     return result

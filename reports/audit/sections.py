@@ -82,7 +82,7 @@ def _of_fit(run: Result) -> Iterator[Block]:
     yield from (Item(explanation(c), status(c), c.kind.capitalize()) for c in others)
     yield from supplied.largest_errors(check)
     if check.verdict == "fail":
-        yield from drawings(check, case.name)
+        yield from drawings(check, case.name)[:1]
     tolerance = run.settings.tolerance or 0
     if check.parameters:
         yield Note(

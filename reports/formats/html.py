@@ -1,15 +1,18 @@
 """A document as one HTML file that opens offline."""
 
-from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
-from markupsafe import Markup
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from bayestwin.reports import document as parts
-from bayestwin.reports.document import Block, Document
+from bayestwin.reports.document import Document
 from bayestwin.reports.formats import Files
 from bayestwin.reports.formats.figures import image
 from bayestwin.reports.formats.prose import with_citations
-from bayestwin.reports.page import render_page
+from bayestwin.reports.mathml import to_mathml
+from bayestwin.reports.text import printable
+from bayestwin.reports.wording import STATUS_OF, marked
 
 
 def render(document: Document) -> Files:
@@ -17,31 +20,25 @@ def render(document: Document) -> Files:
 
 
 def page(document: Document) -> str:
-    return _fill("document.html", document)
+    return printable(_templates().get_template("page.html").render(document=document))
 
 
 def for_notebook(document: Document) -> str:
     """HTML that takes the notebook's styles."""
-    return _fill("document_fragment.html", document)
+    return printable(_templates().get_template("notebook.html").render(document=document))
 
 
-def fragment(document: Document) -> Markup:
-    """The blocks alone, for a page of our own."""
-    return Markup(_fill("document_fragment.html", replace(document, headline="", status="")))
-
-
-def _fill(template: str, document: Document) -> str:
-    return render_page(
-        template,
-        document=document,
-        kind_of=_kind_of,
-        image=image,
-        with_citations=with_citations,
-        filled=parts.filled,
-        fold=parts.fold,
-        numeric_columns=parts.numeric_columns,
+@cache
+def _templates() -> Environment:
+    """The templates escape every value."""
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent.with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-
-
-def _kind_of(block: Block) -> str:
-    return "str" if isinstance(block, str) else type(block).__name__
+    used = image, marked, to_mathml, with_citations, parts.filled, parts.fold, parts.numeric_columns
+    environment.globals.update({function.__name__: function for function in used})
+    environment.globals.update(status_of=STATUS_OF, kind_of=lambda block: type(block).__name__)
+    return environment

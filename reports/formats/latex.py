@@ -71,11 +71,13 @@ class _Writer:
                     yield _code(text)
                 case TextTable():
                     yield from self._table(block)
+                case parts.Matrix():
+                    yield from self._table(block.as_list())
                 case Chart() | parts.Drawing():
                     yield self._figure(block)
                 case parts.DocumentSection():
                     label = rf"\phantomsection\label{{{block.anchor}}}" if block.anchor else ""
-                    yield rf"\{_HEADINGS[min(depth, 3)]}*{{{escape(block.title)}}}{label}"
+                    yield rf"\{_HEADINGS[min(depth, 3)]}*{{{escape(block.heading)}}}{label}"
                     yield from self.blocks(block.blocks, depth + 1)
 
     def _figure(self, block: Chart | parts.Drawing) -> str:
@@ -100,10 +102,8 @@ def _environment(name: str, *lines: str) -> str:
 
 def _item(item: Item) -> str:
     status = rf"\textbf{{{escape(marked(item.status))}.}} " if item.status else ""
-    lead = f"{escape(item.lead)}: " if item.lead else ""
-    if item.link:
-        lead = rf"\hyperref[{item.link}]{{{escape(item.lead)}}}: "
-    return status + lead + escape(item.text)
+    lead = rf"\hyperref[{item.link}]{{{escape(item.lead)}}}" if item.link else escape(item.lead)
+    return status + ": ".join(filter(None, (lead, escape(item.text))))
 
 
 def _code(text: str) -> str:

@@ -22,16 +22,11 @@ def render(document: Document) -> Files:
     return {"report.md": "\n\n".join([f"# {escape(document.title)}", *body]) + "\n", **files}
 
 
-def fragment(blocks: Sequence[Block]) -> str:
-    """Of blocks that hold no figure."""
-    return "\n\n".join(_blocks(blocks, 2, {}))
-
-
 def escape(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|~$&#@]|:(?=//)", r"\\\g<0>", one_line(text))
 
 
-def fenced(code: str, language: str = "") -> str:
+def _fenced(code: str, language: str = "") -> str:
     fence = "```" + max(re.findall("`+", code), key=len, default="")
     return f"{fence}{language}\n{printable(code)}\n{fence}"
 
@@ -50,18 +45,20 @@ def _blocks(blocks: Sequence[Block], depth: int, files: Files) -> Iterator[str]:
             case parts.Facts(pairs):
                 yield "\n".join(f"- {_paragraph(f'{name}: {value}')}" for name, value in pairs)
             case parts.Equations(lines):
-                yield from (fenced(line, "math" if is_mathematics(line) else "") for line in lines)
+                yield from (_fenced(line, "math" if is_mathematics(line) else "") for line in lines)
             case parts.Code(text):
-                yield fenced(text)
+                yield _fenced(text)
             case TextTable():
                 yield from _table(block)
+            case parts.Matrix():
+                yield _matrix(block)
             case Chart() | parts.Drawing():
                 name = file_stem(block, len(files) + 1) + ".svg"
                 files[name] = as_svg(block)
                 yield f"![{escape(block.name)}]({name})"
                 yield _paragraph(block.caption)
             case parts.DocumentSection():
-                yield f"{'#' * depth} {escape(block.title)}"
+                yield f"{'#' * depth} {escape(block.heading)}"
                 yield from _blocks(block.blocks, depth + 1, files)
 
 
@@ -71,20 +68,31 @@ def _paragraph(text: str) -> str:
 
 
 def _item(item: Item) -> str:
-    text = f"{item.lead}: {item.text}" if item.lead else item.text
-    return f"**{marked(item.status)}** {escape(text)}" if item.status else _paragraph(text)
+    if not item.status:
+        return _paragraph(item.line)
+    return f"**{marked(item.status)}** {escape(item.line)}"
+
+
+def _grid(header: Sequence[str], rules: Sequence[str], rows: Rows) -> str:
+    top, *body = ([escape(cell) for cell in row] for row in (header, *rows))
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (top, rules, *body))
+
+
+def _matrix(matrix: parts.Matrix) -> str:
+    header = "Case", "Verdict", *matrix.columns
+    rows = [
+        (case.lead, marked(case.status), *(" ".join(cell.texts) for cell in cells))
+        for case, cells in matrix.rows
+    ]
+    return _grid(header, ["---"] * len(header), rows)
 
 
 def _table(table: TextTable) -> Iterator[str]:
     rules = ["---:" if is_numeric else "---" for is_numeric in parts.numeric_columns(table)]
-
-    def grid(rows: Rows) -> str:
-        header, *body = ([escape(cell) for cell in row] for row in (table.header, *rows))
-        return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, rules, *body))
-
     first, rest, offer = parts.fold(table)
     if table.caption.strip():
         yield f"**{escape(table.caption)}**"
-    yield grid(first)
+    yield _grid(table.header, rules, first)
     if rest:
-        yield f"<details><summary>{offer}</summary>\n\n{grid(rest)}\n\n</details>"
+        folded = _grid(table.header, rules, rest)
+        yield f"<details><summary>{offer}</summary>\n\n{folded}\n\n</details>"

@@ -6,14 +6,14 @@ from typeset import assert_prints_whole, needs_latex
 
 from bayestwin.reports.document import Document
 from bayestwin.reports.formats.html import page as document_page
-from bayestwin.reports.html import render_html
+from bayestwin.reports.validation import document as run_document
 from bayestwin.results.charts import TextTable
 
 
 @pytest.fixture
 def show(browse, tmp_path):
     def open_report(result):
-        (tmp_path / "report.html").write_text(render_html(result), encoding="utf-8")
+        (tmp_path / "report.html").write_text(document_page(run_document(result)), encoding="utf-8")
         return browse(tmp_path / "report.html")
 
     return open_report
@@ -36,7 +36,7 @@ def test_text_stays_text_and_long_words_do_not_widen_the_page(show):
     text = sample.AWKWARD + "w" * 200
     page = show(sample.awkward_result(text))
     assert page.locator("main b").count() == 0
-    assert page.locator(".message").first.text_content() == text
+    assert page.locator(".finding").first.text_content().endswith(f": {text}")
     assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True, True]
     assert page_width(page) == 360
 
@@ -68,10 +68,19 @@ def test_print_breaks_no_number_and_fits_the_paper(show):
 
 def test_what_is_folded_on_screen_is_printed(show):
     page = show(sample.result(*[sample.case(f"c{i}", [sample.identity()]) for i in range(11)]))
-    shown = "document.querySelector('.message').checkVisibility()"
+    shown = "document.querySelector('.finding').checkVisibility()"
     assert not page.evaluate(shown)
     page.emulate_media(media="print")
     assert page.evaluate(shown)
+
+
+def test_findings_and_the_matrix_link_to_their_cases(show):
+    page = show(sample.mixed_result())
+    links = page.locator(".findings a, .matrix a").all()
+    assert len(links) == 10
+    for link in links:
+        heading = page.locator(f"{link.get_attribute('href')} h2").text_content()
+        assert heading.split()[0] == link.text_content().partition(",")[0]
 
 
 @needs_latex

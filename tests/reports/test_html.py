@@ -4,7 +4,10 @@ import sys
 import sample_records as sample
 
 from bayestwin.reports.files import render_files
-from bayestwin.reports.html import render_html
+
+
+def render_html(result):
+    return render_files(result)["report.html"]
 
 
 def test_the_files_have_their_names():
@@ -18,8 +21,8 @@ def test_the_files_have_their_names():
 
 def test_the_order_is_verdict_claims_matrix_cases_methods():
     page = render_html(sample.mixed_result())
-    marks = ["✗ Fail</h1>", "Ruled out", "Cases by engine"]
-    marks += ["<code>narrow", "seed 9001", "<code>crashed", "<code>weak", "<code>sound"]
+    marks = ["✗ fail</span>", "Ruled out", "Cases by engine"]
+    marks += ["<h2>narrow", "seed 9001", "<h2>crashed", "<h2>weak", "<h2>sound"]
     marks += ["<h2>Methods", "bayestwin validate quick --seed 20240", "6.5.0"]
     positions = [page.index(mark) for mark in marks]
     assert positions == sorted(positions)
@@ -35,11 +38,12 @@ def test_a_large_run_is_bounded_says_so_and_still_shows_its_failure():
     assert len(page.encode()) < 2_500_000
     assert f"keep this report small: {301 - page.count('<img')}." in page
     assert "of 100 parameters" in page
-    assert "<th>culprit" in page
+    assert '"row">culprit' in page
     assert 'alt="culprit in last' in page
 
 
 def test_reports_load_no_statistics_and_no_pyplot():
-    code = "import sys, bayestwin.reports.files, bayestwin.reports.terminal; print(*sys.modules)"
+    code = "import sys, bayestwin.reports.{}, bayestwin.reports.{}; print(*sys.modules)"
+    code = code.format("files", "formats.html")
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"scipy", "pymc", "matplotlib.pyplot"} & set(loaded)

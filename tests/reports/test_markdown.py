@@ -1,7 +1,12 @@
 import sample_records as sample
 from markdown_it import MarkdownIt
 
-from bayestwin.reports.markdown import render_markdown
+from bayestwin.reports.formats import render
+from bayestwin.reports.validation import summary
+
+
+def render_markdown(result):
+    return render(summary(result), "markdown")["report.md"]
 
 
 def parse(result):
@@ -14,7 +19,8 @@ def structure(tokens):
 
 def test_the_verdict_comes_first_and_failures_say_why():
     text = render_markdown(sample.mixed_result())
-    assert text.startswith("# bayestwin: ✗ fail")
+    assert text.startswith("# bayestwin\n\n**✗ fail**")
+    assert "| Case | Verdict | identity | nutpie | pymc-imh | smc |" in text
     assert "sd 5.1% too small (±0.9%). The engine is at fault" in text
 
 

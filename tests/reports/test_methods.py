@@ -1,11 +1,11 @@
 import sample_records as sample
 
-from bayestwin.reports.methods import methods_paragraph
+from bayestwin.reports.methods import cited_methods
 
 
 def methods(*checks, **settings):
     case = sample.case(checks=checks)
-    return methods_paragraph(sample.result(case, settings=sample.settings(**settings)))
+    return cited_methods(sample.result(case, settings=sample.settings(**settings))).text
 
 
 def test_the_settings_are_the_runs_own():

@@ -7,14 +7,17 @@ import bayestwin as bt
 
 def rows(result):
     tree = fromstring(result._repr_html_().replace("<br>", "<br/>"))
-    return [[cell.text for cell in row] for row in tree.iter("tr")]
+    return [["".join(cell.itertext()) for cell in row] for row in tree.iter("tr")]
 
 
-def test_a_row_per_check_with_failures_first():
-    header, first, *rest = rows(sample.mixed_result())
-    assert header == ["Case", "Check", "Verdict", "Measured"]
-    assert first[:3] == ["narrow", "posterior (nutpie)", "✗ fail"]
-    assert len(rest) == 11
+def test_a_row_per_engine_with_failures_first():
+    header, *body = rows(sample.mixed_result())
+    assert header == ["Case", "Engine", "Verdict", "Measured"]
+    assert [row[:3] for row in body[:2]] == [
+        ["narrow", "identity", "✓ pass"],
+        ["", "nutpie", "✗ fail"],
+    ]
+    assert len(body) == 12
 
 
 def test_text_stays_text():
@@ -26,7 +29,7 @@ def test_a_diff_shows_its_changes():
         sample.result(sample.case(sample.AWKWARD, [sample.identity(verdict=verdict)]))
         for verdict in ("pass", "fail")
     )
-    assert rows(bt.diff(old, new))[1][:4] == [sample.AWKWARD, "identity", None, "yes"]
+    assert rows(bt.diff(old, new))[1][:4] == [sample.AWKWARD, "identity", "", "yes"]
 
 
 def test_a_calibration_shows_its_rates():

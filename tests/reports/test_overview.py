@@ -54,5 +54,5 @@ def test_known_checks_stand_apart():
     ],
 )
 def test_a_cell_never_hides_a_check_that_did_not_pass(checks, statuses):
-    ((_, (cell,)),) = build_matrix(sample.result(sample.case(checks=checks))).rows
+    ((_, (cell,)),) = build_matrix(sample.result(sample.case(checks=checks)), {}).rows
     assert cell.statuses == statuses

@@ -92,7 +92,7 @@ def test_a_failure_or_a_doubt_reaches_its_section_and_the_page(worked):
 
 def test_every_section_has_mathematics_a_figure_and_a_comparison(worked):
     page = (worked.out / "lectures.html").read_text("utf-8")
-    sections = page.split('<section class="case lesson"')[1:]
+    sections = page.split("<h3>")[1:]
     assert len(sections) == 15
     for section in sections:
         assert all(part in section for part in ("<math", "<img", "Log evidence, by SMC"))
