@@ -1,7 +1,8 @@
-"""`lectures`: both lectures' worked examples, exact beside sampled.
+"""`lectures` works through the examples of both lectures, and compares exact with sampled answers.
 
-Each topic is one module, with the `cases()` that it has sampled and the `lesson(run)` on them.
-Topics call the other verbs as a user would, so this verb stands above them.
+Each topic is one module with two functions. `cases()` lists the cases that must be sampled, and
+`lesson(run)` builds the text, figures and tables from their results. Topics call the public
+functions, such as `validate`, as a user would. So this package is a layer above `_api`.
 """
 
 import time
@@ -22,6 +23,7 @@ from bayestwin.results.verdict import worst
 from bayestwin.teaching.sampling import sample
 
 _FILES = ("lectures.json", "lectures.html")
+# The modules of each lecture's topics, in the order in which the page shows them.
 _TOPICS = {
     "Sykacek": "updating betting growth averaging ttest xor erratum phase prediction",
     "Tipping": "decoding least_squares penalty type_two full_posterior ockham",
@@ -38,7 +40,7 @@ def lectures(
     progress: bool = True,
     command: str | None = None,
 ) -> Lectures:
-    """Work through both lectures' examples, with the exact p(θ | D) beside the sampled one.
+    """Work through both lectures' examples, and compare the exact p(θ | D) with the sampled one.
 
     Each example is sampled with `nutpie` and `smc`, and judged as `validate` does.
 

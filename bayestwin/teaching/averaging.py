@@ -1,4 +1,4 @@
-"""Model probabilities, and the predictive that averages over models."""
+"""This lesson turns evidences into model probabilities, and averages the models' predictions."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Decisions: the bet of largest expected utility."""
+"""This lesson chooses the bet that has the largest expected utility."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from bayestwin.validation.case import Case
 from bayestwin.validation.suites import case_named
 from bayestwin.words import listing
 
-# The pairs of odds that the lesson compares.
+# The odds on horses A and B. A different action is best for each pair.
 _ODDS = ((1.4, 3.2), (1.9, 2.5), (1.3, 4.5))
 
 

@@ -1,4 +1,4 @@
-"""Tipping's decoding: the evidence as a count."""
+"""This lesson finds the evidence of each of Tipping's decodings by counting transmissions."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The regression evidence as the lecture prints it, against the right one."""
+"""This lesson compares the misprinted evidence of a regression with the correct formula."""
 
 from types import SimpleNamespace
 
@@ -23,7 +23,7 @@ def cases() -> list[Case]:
 
 
 def printed_log_evidence(prior: analytic.LinearRegression, X: np.ndarray, y: np.ndarray) -> float:
-    """Sykacek's formula term by term, with its mistake."""
+    """Evaluate Sykacek's formula exactly as it is printed, including its mistake."""
     (n, d), g, h = X.shape, prior.g, prior.h
     A = prior.gamma * np.eye(d) + X.T @ X
     b = h + (y @ y - y @ X @ np.linalg.solve(A, X.T @ y)) / 2

@@ -1,4 +1,4 @@
-"""The posterior over w, α and σ together, and what type-II leaves out."""
+"""This lesson compares the joint posterior of w, α and σ with type-II maximum likelihood."""
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from bayestwin.validation.case import Case
 from bayestwin.validation.suites import case_named
 from bayestwin.validation.suites.lectures import bumps, sine
 
-_CASE, _INPUTS = "sine-full-rbf", np.array([1.5, 3.0, 7.0])
+_CASE = "sine-full-rbf"
+# The table compares predictions at two inputs among the data, and at one beyond them.
+_INPUTS = np.array([1.5, 3.0, 7.0])
 
 
 def cases() -> list[Case]:

@@ -1,4 +1,4 @@
-"""The posterior of a Gaussian as its data grow."""
+"""This lesson shows how the posterior of a Gaussian narrows as more data arrive."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Least squares, penalised least squares, and the posterior mode that equals it."""
+"""This lesson shows that penalised least squares gives the mode of a posterior."""
 
 import inspect
 from dataclasses import replace
@@ -100,10 +100,10 @@ def _find_map(case: Case) -> np.ndarray:
     import pymc as pm
     import pytensor
 
-    # From PyMC 6.4 on, it warns unless these two are given.
+    # From PyMC 6.4 on, `find_MAP` warns unless both of these options are given.
     is_recent = "jitter" in inspect.signature(pm.find_MAP).parameters
     options = {"jitter": False, "return_inferencedata": True} if is_recent else {}
-    # So few evaluations do not repay compiling.
+    # The optimiser needs few evaluations, so compiling would take longer than it saves.
     with pytensor.config.change_flags(mode="FAST_COMPILE"):
         found = pm.find_MAP(model=built(case.model), progressbar=False, **options)
     return np.ravel((found["posterior"] if is_recent else found)["w"])

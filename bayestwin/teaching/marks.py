@@ -1,4 +1,4 @@
-"""The marks and table cells that lessons share."""
+"""Helpers that build the curves, points, panels and tables of the lessons."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,15 +10,17 @@ from bayestwin.results.charts import Colour, Panel, Series, Style, TextTable
 from bayestwin.teaching.sampling import LectureRun
 from bayestwin.validation.suites.lectures import sine
 
-# From little data to much, or from simple to complex.
+# The colours of three ordered curves: from little data to much, or from a simple model to a
+# complex one.
 SHADES: tuple[Colour, ...] = ("grey", "green", "blue")
+# The inputs at which curves are drawn. They reach a little beyond the sine's data at both ends.
 ALONG_THE_SINE = np.linspace(-0.7, 7.0, 120)
 
 
 def mark(
     style: Style, x: Any, y: Any = (), label: str = "", colour: Colour = "blue", **more: Any
 ) -> Series:
-    """`more` are `upper` or `errors`."""
+    """Make a `Series` from arrays. `more` may hold a band's `upper` edge, or points' `errors`."""
     floats: dict[str, Any] = {
         name: tuple(np.asarray(values, dtype=float).ravel().tolist())
         for name, values in {"x": x, "y": y, **more}.items()
@@ -35,7 +37,7 @@ def table(caption: str, header: Sequence[str], rows: Iterable[Sequence[str]]) ->
 
 
 def histogram(draws: ArrayLike, grid: np.ndarray, bins: int = 50) -> Series:
-    """Over the range of `grid`, as a density of all the draws."""
+    """Bin the draws over the range of `grid`. Draws outside it still count in the normalisation."""
     counts, edges = np.histogram(np.asarray(draws), bins, (grid[0], grid[-1]))
     return mark("steps", edges, counts / np.size(draws) / np.diff(edges), "NUTS", "orange")
 
@@ -58,7 +60,7 @@ def sampled_evidences(run: LectureRun, x: Any, names: Iterable[str]) -> Series:
 
 
 def bands(x: np.ndarray, predictive: Any) -> tuple[Series, ...]:
-    """The central 95% of a new observation, and of the curve without the noise."""
+    """Draw the mean, and central 95% bands for a new observation and for the noise-free curve."""
     at = predictive.columns()
     return (
         mark("band", x, at["lower"], "95% of new values", "sky", upper=at["upper"]),

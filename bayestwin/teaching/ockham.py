@@ -1,4 +1,4 @@
-"""Ockham's razor: the evidence chooses the basis and its width."""
+"""This lesson shows Ockham's razor: the evidence chooses a basis and its width."""
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from bayestwin.validation.case import Case
 from bayestwin.validation.suites.lectures import bumps, powers, sine
 
 _PRIOR = analytic.HierarchicalRBFRegression()
+# SMC checks the exact curves of the evidence at these degrees and widths.
 _DEGREES = {f"degree-{degree}": degree for degree in (1, 3)}
 _WIDTHS = {f"width-{width:g}": width for width in (0.8, 2.0)}
 

@@ -1,4 +1,4 @@
-"""The penalty by validation, beside the prior precision by evidence."""
+"""This lesson chooses a penalty in two ways: by validation data, and by the evidence."""
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from bayestwin.validation.suites.lectures import bumps, sine
 
 # The sd of the noise, which this lesson takes as known.
 _SIGMA = 0.2
+# SMC checks the exact curve of the evidence at these values of the prior precision α.
 _SAMPLED = {f"alpha-{alpha:g}": alpha for alpha in (0.05, 5.0, 100.0)}
 
 

@@ -1,4 +1,4 @@
-"""Phase detection: every shifted sine is a model."""
+"""This lesson finds the phase of a sine by treating each possible phase as a model."""
 
 import numpy as np
 
@@ -9,7 +9,9 @@ from bayestwin.teaching.sampling import LectureRun
 from bayestwin.validation.case import Case
 from bayestwin.validation.suites import case_named
 
-_CASE, _SHIFTS = "sine-phase", 36
+_CASE = "sine-phase"
+# The number of phases that are compared as models: one every 5 degrees, from 0 to 180.
+_SHIFTS = 36
 
 
 def cases() -> list[Case]:

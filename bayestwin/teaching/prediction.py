@@ -1,4 +1,4 @@
-"""Student-t predictions, with the doubt about the curve apart from the noise."""
+"""This lesson splits a Student-t prediction into uncertainty about the curve, and noise."""
 
 import numpy as np
 

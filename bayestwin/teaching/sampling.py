@@ -1,4 +1,4 @@
-"""The one validation run on which all lessons draw."""
+"""All lessons share one validation run. This module makes that run and looks up its results."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from bayestwin.validation.twins import Twin, twin_case
 
 @dataclass(frozen=True)
 class LectureRun:
-    """The cases by name, what was found on them, and the folder that holds their draws."""
+    """The cases by name, the result of validating them, and the folder that holds their draws."""
 
     cases: Mapping[str, Case]
     result: Result
@@ -38,14 +38,14 @@ class LectureRun:
         return next(case for case in self.result.cases if case.name == name)
 
     def log_evidence(self, name: str) -> tuple[float, float]:
-        """SMC's estimate and its standard error."""
+        """Return SMC's estimate of the case's log evidence, and its standard error."""
         check = self.check(name, "evidence", "smc")
         assert check.estimate is not None
         assert check.se is not None
         return check.estimate, check.se
 
     def draws(self, name: str) -> xr.Dataset:
-        """The posterior draws of NUTS."""
+        """Load the posterior draws that NUTS made for the case."""
         path = self.folder / str(self.check(name, "posterior", "nutpie").draws_file)
         return xr.load_dataset(path, group="posterior", engine="h5netcdf")
 
@@ -56,7 +56,7 @@ class LectureRun:
         return next(check for check in own if check.kind == kind)
 
     def to_keep(self) -> Result:
-        """The result without the names of draws files, which do not outlast the run."""
+        """Return the result without the paths of its draws, as those files are temporary."""
         cases = [
             replace(case, checks=tuple(replace(check, draws_file=None) for check in case.checks))
             for case in self.result.cases
@@ -79,7 +79,7 @@ class _Evidence:
 
 
 def evidence_case(name: str, title: str, prior: Any, data: Mapping[str, Any]) -> Case:
-    """A point on an evidence curve: SMC runs, and only its evidence is judged."""
+    """Make a case for which only the evidence is estimated and judged. NUTS is not run on it."""
     case = twin_case(name, prior, data, title=title, sampler=("none",))
     error = getattr(case.reference, "log_evidence_error", 0.0)
     return replace(case, reference=_Evidence(case.reference.log_evidence, error), prediction=None)

@@ -1,4 +1,4 @@
-"""The paired t-test, as a choice between two models."""
+"""This lesson treats the paired t-test as a choice between two models."""
 
 from dataclasses import replace
 

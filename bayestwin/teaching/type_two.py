@@ -1,4 +1,4 @@
-"""Type-II maximum likelihood for α and σ."""
+"""This lesson estimates α and σ by maximising the evidence (type-II maximum likelihood)."""
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from bayestwin.validation.case import Case
 from bayestwin.validation.suites import case_named
 from bayestwin.validation.suites.lectures import WIDTH, bumps, sine
 
-_CASE, _NARROW = "sine-type-two", 0.4
+_CASE = "sine-type-two"
+# With basis functions of this width, the evidence is largest when the noise is zero.
+_NARROW = 0.4
 
 
 def cases() -> list[Case]:

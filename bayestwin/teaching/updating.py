@@ -1,4 +1,4 @@
-"""Iterative inference: one day's posterior is the next day's prior."""
+"""This lesson updates in steps: each posterior is the prior for the next batch of data."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The evidence curve of a binary regression, which has no closed form."""
+"""This lesson estimates the evidences of logistic regressions, which have no closed form."""
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from bayestwin.validation.suites import case_named
 from bayestwin.validation.suites.lectures import XOR_PRIOR_SD, xor_terms
 from bayestwin.validation.twins import Twin
 
+# Each model adds terms to the one before it. The value is its number of coefficients.
 _SIZES = {"A constant": 1, "+ x₁, x₂": 3, "+ x₁x₂": 4, "+ squares": 6, "+ cubic terms": 10}
 
 
