@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pymc as pm
 import xarray as xr
+from scipy import stats
 
 from bayestwin.execution.state import quietly
 from bayestwin.validation.audit import predictive
@@ -54,6 +55,8 @@ def concerns(rng: np.random.Generator) -> dict[str, bool]:
     (posterior,) = predictive.posterior_checks(observed, simulated, 0.008)
     (loo,), _ = leave_one_out(terms, observed, simulated, 4, 0.002, rng)
     scaled = power_scale(subject.inspection, draws, terms).quantities
+    # Under the priors, each posterior mean is normal, with the variance that the data explain.
+    scores = covariance @ X.T @ y / np.sqrt(1 - np.diag(covariance))
     return {
         "prior predictive": any(each.flagged for each in prior.statistics),
         "wide priors": prior.wide,
@@ -61,6 +64,7 @@ def concerns(rng: np.random.Generator) -> dict[str, bool]:
         "ArviZ's sign of conflict": any(each.diagnosis == "conflict" for each in scaled),
         "a sign of practical size": any(each.material for each in scaled),
         "a surprising shift": any(each.surprising for each in scaled),
+        "the same test in closed form": abs(scores).max() > stats.norm.isf(0.01 / 4),
     }
 
 

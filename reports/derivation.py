@@ -24,6 +24,10 @@ _SCOPE = (
     "The twin is derived from the model's own density. It shares nothing with a sampler, but it "
     "cannot show that the model is the one that you meant."
 )
+_SYMBOLS = (
+    "In each step, x stands for the variables that it removes, φ for any that remain, and D for "
+    "the data. The symbols are not the model's names."
+)
 # At a normal's 2.5% quantile, an error of 1 in the probability is one of 17 sds. A bound on it is
 # three standard errors.
 _SDS_PER_BOUND = 17 / 3
@@ -67,6 +71,7 @@ def derivation_blocks(result: DerivationResult) -> list[Block]:
     blocks: list[Block] = []
     for at, step in enumerate(result.steps, 1):
         blocks += [f"{at}. {step.description}", Equations([step.formula])]
+    blocks.append(Note(_SYMBOLS * bool(result.steps)))
     if not result.is_weighted and len(result.steps) > 1:
         blocks.append(
             "The derived conditional density agreed with the model's own, both in the bulk and far "

@@ -42,6 +42,8 @@ def _serialise(element: Element) -> str:
     text = escape(unescape(element.text or ""))
     if (tag, text) == ("mi", "~"):
         return "<mo>∼</mo>"  # The converter takes \sim for a letter, and sets no space around it.
+    if (tag, text) == ("mi", "log"):
+        return '<mo lspace="0.17em" rspace="0.17em">log</mo>'  # It sets none around this either.
     if (tag, text) == ("mo", "‖"):
         element.attrib.setdefault("stretchy", "false")
     attributes = "".join(

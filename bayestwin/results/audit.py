@@ -108,7 +108,9 @@ class PredictiveCheck:
 
     Of the priors, `reach` is the 5% point of the simulated minimum and the 95% point of the
     maximum, and `width` is that range over the data's. For yes-or-no data, `at_limits` is the share
-    of prior probabilities within 0.1% of 0 or 1. The priors are `wide` if either is large.
+    of prior probabilities within 0.1% of 0 or 1. For counts with two bounds, it is the share of
+    simulated values at a bound, and `data_at_limits` is that of the data. The priors are `wide` if
+    `width` or `at_limits` is large.
     """
 
     variable: str
@@ -124,6 +126,7 @@ class PredictiveCheck:
     reach: tuple[float, float] | None = None
     width: float | None = None
     at_limits: float | None = None
+    data_at_limits: float | None = None
     wide: bool = False
 
 

@@ -95,7 +95,7 @@ def summary(result: AuditResult) -> Document:
         headline,
         [paragraph(result), Items(items), _checks(result)],
         status="concern" if where and result.verdict == "pass" else result.verdict,
-        created=result.created,
+        created=result.created.partition("T")[0],
     )
 
 

@@ -63,7 +63,10 @@ def histograms(found: Sequence[Histogram], twin: str) -> Iterator[Chart]:
             series.append(Series(style="line", x=middles, y=each.twin, colour="ink", label=twin))
         return Panel(title=each.name, x_label="", y_label="", series=tuple(series))
 
-    return _chart("posterior", "Posterior densities of the first quantities.", map(panel, found))
+    caption = "Marginal posteriors of the leading quantities, as histograms of the draws."
+    if any(each.twin for each in found):
+        caption += " The line joins the twin's values for the same bins, which have a small error."
+    return _chart("posterior", caption, map(panel, found))
 
 
 def calibration(found: Sequence[LeaveOneOut]) -> Iterator[Chart]:
@@ -88,22 +91,27 @@ def calibration(found: Sequence[LeaveOneOut]) -> Iterator[Chart]:
 
 def curves(found: Sequence[Curve]) -> Iterator[Chart]:
     """Those of one model."""
-    against = "the rival model" if found and found[0].against else "the model as written"
     for curve in found:
         if curve.method == "refitted":
             caption = (
-                f"The log Bayes factor of {curve.model} against {curve.against or against}, "
-                f"computed afresh at each value of {curve.name}. The band is ± 2 standard errors."
+                f"{_plotted(curve)}, computed afresh at each value of {curve.name}. The band is "
+                "± 2 standard errors."
             )
             yield Chart(name=f"vary {curve.name}", caption=caption, panels=(_curve(curve),))
     if panels := tuple(_curve(curve) for curve in found if curve.method == "reweighted"):
         caption = (
-            f"The log Bayes factor of {found[0].model} against {found[0].against or against}, "
-            "as one prior at a time is stretched about its centre, or from zero if it is positive. "
+            f"{_plotted(found[0])}, as one prior at a time is stretched about its centre, or from "
+            "zero if it is positive. "
             "It comes from reweighted draws, and a curve ends where they can no longer tell. "
             "The band is ± 2 standard errors."
         )
         yield Chart(name="widened priors", caption=caption, panels=panels, columns=3)
+
+
+def _plotted(curve: Curve) -> str:
+    if curve.against:
+        return f"The log Bayes factor of {curve.model} against {curve.against}"
+    return "The log evidence minus that of the model as written"
 
 
 def _curve(curve: Curve) -> Panel:
@@ -125,8 +133,8 @@ def _curve(curve: Curve) -> Panel:
     is_refitted = curve.method == "refitted"
     return Panel(
         title="" if is_refitted else curve.name,
-        x_label=curve.name if is_refitted else "width, relative",
-        y_label="log Bayes factor",
+        x_label=curve.name if is_refitted else "relative width of the prior",
+        y_label="log Bayes factor" if curve.against else "Δ log evidence",
         series=tuple(series),
         log_x=x[0] > 0,
     )

@@ -38,18 +38,23 @@ _BARG: tuple[_Row, ...] = (
     ("4.A", "Why a decision is needed", None, ""),
     ("4.B", "What each wrong decision would cost", None, ""),
     ("4.C", "Which effects are too small to matter", None, ""),
-    ("4.D", "The probability at which a model is accepted", None, "Section 7 works out 95%."),
+    (
+        "4.D",
+        "The probability at which a model is accepted",
+        None,
+        "Section 7 has the prior needed for 95%.",
+    ),
     ("4.E", "Estimates beside any decision", "posterior", "Section 4"),
     ("5.A", "Whether other broad priors change the answer", "sensitivity", "Section 6"),
     ("5.B", "Whether other informed priors change it", None, "Section 6 helps."),
     ("5.C", "Whether default priors suit this problem", None, "Sections 2 and 6 help."),
     ("5.D", "How the Bayes factor depends on the priors", "curves", "Section 6"),
-    ("5.E", "Whether a decision survives other priors", None, "Section 6 shows any turn."),
+    ("5.E", "Whether a decision survives other priors", None, "Section 6 shows where it turns."),
     ("6.A", "What to install", "always", "Section 8"),
     ("6.B", "The versions of the software", "always", "Section 8"),
     ("6.C", "The whole script and the data", None, "Section 8 has a hash of the data."),
     ("6.D", "Comments that let a person read the script", None, ""),
-    ("6.E", "Every step from the data to the results", None, "Section 8 has this audit's."),
+    ("6.E", "Every step from the data to the results", None, "Section 8 covers this audit."),
     ("6.F", "Public access to the files", None, ""),
     ("6.G", "The draws, where they are slow to make", None, ""),
     ("6.H", "The seeds", "always", "Section 8"),
@@ -66,6 +71,8 @@ _WAMBS: tuple[_Row, ...] = (
     ("9", "The results are stable under a sensitivity analysis", "sensitivity", "Section 6"),
     ("10", "The results are read and reported in Bayesian terms", None, ""),
 )
+# The report helps the author with these items only if it compares models.
+_OF_COMPARISONS = ("4.D", "5.E")
 
 
 def items(result: AuditResult) -> dict[str, list[Answer]]:
@@ -73,6 +80,8 @@ def items(result: AuditResult) -> dict[str, list[Answer]]:
 
     def answer(label: str, item: str, part: str | None, where: str) -> Answer:
         state = "author" if part is None else states[part]
+        if len(result.models) == 1 and label in _OF_COMPARISONS:
+            where = ""
         said = {
             "answered": where,
             "author": f"Only the author can answer. {where}".strip(),

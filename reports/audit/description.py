@@ -54,7 +54,8 @@ def blocks(audit: ModelAudit) -> Iterator[Block]:
         # Bambi's priors stand in the table above.
         told = (note for note in audit.derivation.notes if not note.startswith("Bambi chose"))
         notes = [Note(for_a_reader(note)) for note in told]
-        yield DocumentSection("The twin", [*derivation_blocks(audit.derivation), *notes])
+        what = "The twin is the model's posterior, computed without MCMC in these steps."
+        yield DocumentSection("The twin", [what, *derivation_blocks(audit.derivation), *notes])
     elif not audit.is_point:
         yield Note(f"No twin was derived. {audit.not_made['derivation']}")
 

@@ -1,6 +1,7 @@
 """An audit's numbers, each with the digits that its error supports."""
 
 import math
+from decimal import ROUND_FLOOR, Context
 
 from bayestwin.reports.numbers import interval, supported
 from bayestwin.reports.text import MISSING, bayes_factor, number, power_of_ten
@@ -10,6 +11,9 @@ from bayestwin.results.audit import Estimate, Statistic
 _FINEST = 0.001
 # Errors in this ratio are half a digit apart.
 _UNLIKE = 3
+# Simulations that spread over so many times the data's size have long tails. Their quantiles are
+# then known to one digit at best.
+_LONG_TAILED = 100
 
 
 def rough(value: float | None, digits: int = 2) -> str:
@@ -20,6 +24,17 @@ def rough(value: float | None, digits: int = 2) -> str:
     if -4 < int(exponent) < 6:
         return number(float(f"{mantissa}e{exponent}"), f",.{max(digits - 1 - int(exponent), 0)}f")
     return f"{mantissa.replace('-', '−')} × {power_of_ten(int(exponent))}"
+
+
+def effective_size(ess: float | None) -> str:
+    """Two digits, rounded down: 396 must not read as the 400 that is usually asked for."""
+    return rough(ess and float(Context(2, ROUND_FLOOR).create_decimal(repr(float(ess)))))
+
+
+def change(value: float, spec: str) -> str:
+    """With its sign, unless it rounds to zero."""
+    text = number(value, f"+z{spec}")
+    return text if text.strip("+0.%") else text[1:]
 
 
 def datum(value: float | None, spread: float | None = None) -> str:
@@ -54,16 +69,24 @@ def mean_of(each: Estimate) -> str:
     return supported(each.mean, _either_way(each.mean_error), each.sd)
 
 
+def quoted(each: Estimate) -> str:
+    """The mean and the interval for a sentence, where the mean is no finer than the ends."""
+    mean = supported(each.mean, max(_either_way(each.mean_error), min(_end_errors(each))), each.sd)
+    return f"{each.name} = {mean} ({' to '.join(ends_of(each))})"
+
+
 def sd_of(each: Estimate) -> str:
     return supported(each.sd, _either_way(each.sd_error), each.sd)
 
 
 def ends_of(each: Estimate) -> list[str]:
+    return interval((each.lower, each.upper), _end_errors(each), each.sd)
+
+
+def _end_errors(each: Estimate) -> list[float]:
     """Both ends have the same digits, unless one is much better known, as under a long tail."""
     errors = [*map(_either_way, each.end_errors or (each.interval_error,) * 2)]
-    if max(errors) < _UNLIKE * min(errors):
-        errors = [max(errors)] * 2
-    return interval((each.lower, each.upper), errors, each.sd)
+    return [max(errors)] * 2 if max(errors) < _UNLIKE * min(errors) else errors
 
 
 def _either_way(error: float | None) -> float:
@@ -71,15 +94,19 @@ def _either_way(error: float | None) -> float:
     return 2 * (error or 0)
 
 
-def simulated_range(lower: float | None, upper: float | None) -> list[str]:
-    """The ends of a range of simulations, to the second digit of that range or of the end."""
+def simulated_range(lower: float | None, upper: float | None, size: float) -> list[str]:
+    """The ends of a range of simulations, to the second digit of that range or of the end.
+
+    `size` is that of the data.
+    """
     width = (upper or 0) - (lower or 0)
+    digits = 1 if 0 < _LONG_TAILED * size < width else 2
     is_narrow = 0 < width < 2 * min(abs(lower or 0), abs(upper or 0))
 
     def end(x: float | None) -> str:
         if x is None or (x == round(x) and min(abs(x), width) < 100):
             return datum(x)
-        return supported(x, width / 10, None) if is_narrow else rough(x)
+        return supported(x, width / 10, None) if is_narrow else rough(x, digits)
 
     return [end(lower), end(upper)]
 
@@ -88,4 +115,4 @@ def simulated(statistic: Statistic) -> list[str]:
     """The data's value, and the simulations' interval."""
     observed, lower, upper = statistic.observed, statistic.lower, statistic.upper
     spread = min(10 * ((upper or 0) - (lower or 0)), abs(observed or 0))
-    return [datum(observed, spread), *simulated_range(lower, upper)]
+    return [datum(observed, spread), *simulated_range(lower, upper, abs(observed or 0))]

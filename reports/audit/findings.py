@@ -9,11 +9,11 @@ from bayestwin.reports.audit import comparison
 from bayestwin.reports.audit.checklist import items
 from bayestwin.reports.audit.figures import (
     datum,
-    ends_of,
+    effective_size,
     factor,
-    mean_of,
     nats,
     p_value,
+    quoted,
     rough,
     simulated,
     simulated_range,
@@ -131,6 +131,11 @@ def _prior_predictive(model: ModelAudit, has_bayes_factors: bool) -> Said:
 
 
 def _width(check: PredictiveCheck, model: ModelAudit) -> str:
+    if check.at_limits is not None and check.data_at_limits is not None:
+        return (
+            f"{check.at_limits:.0%} of their simulated values of {check.variable} are the lowest "
+            f"or the highest possible, against {check.data_at_limits:.0%} of the data"
+        )
     if check.at_limits is not None:
         return (
             f"{check.at_limits:.0%} of their probabilities for {check.variable} are below 0.001 or "
@@ -138,12 +143,12 @@ def _width(check: PredictiveCheck, model: ModelAudit) -> str:
         )
     if not (check.reach and check.width) or check.failed > check.simulated:
         return f"{check.failed:,} simulations of {check.variable} were too extreme to be drawn"
-    low, high = simulated_range(*check.reach)
+    low, high = simulated_range(*check.reach, (check.reach[1] - check.reach[0]) / check.width)
     said = f"their simulations of {check.variable} reach from {low} to {high}"
     for d in model.description.data if model.description else ():
         if d.name == check.variable and d.minimum != d.maximum:
             said += f", and the data from {datum(d.minimum, d.sd)} to {datum(d.maximum, d.sd)}"
-    return f"{said}, so they are {rough(check.width, 1 + (check.width < 1000))} times as wide"
+    return f"{said}, so they are {rough(check.width, 1 + (check.width < 100))} times as wide"
 
 
 def _outside(checks: Sequence[PredictiveCheck]) -> str:
@@ -214,7 +219,9 @@ def diagnosed(checks: Sequence[Check]) -> str:
     rhats, ess = [c.rhat for c in checks if c.rhat], [c.ess for c in checks if c.ess]
     said = [f"the largest R-hat was {max(rhats):.3f}"] if rhats else []
     said += (
-        [f"the smallest effective sample size (bulk or tail) was {rough(min(ess))}"] if ess else []
+        [f"the smallest effective sample size (bulk or tail) was {effective_size(min(ess))}"]
+        if ess
+        else []
     )
     if checks and all(check.divergences is not None for check in checks):
         total = sum(check.divergences or 0 for check in checks)
@@ -263,12 +270,10 @@ def first_estimates(model: ModelAudit) -> str:
     chosen: list[Estimate] = []
     for own in sorted(by_variable(varying).values(), key=len):
         chosen += own * (len(chosen) + len(own) <= _QUOTED)
-    quoted = "; ".join(
-        f"{e.name} = {mean_of(e)} ({' to '.join(ends_of(e))})" for e in varying if e in chosen
-    )
+    listed = "; ".join(quoted(e) for e in varying if e in chosen)
     start = f"Posterior means and central {model.posterior.prob:.0%} intervals"
     verb = "were" if len(chosen) == len(varying) else "include"
-    return f"{start} {verb}: {quoted}." * bool(chosen)
+    return f"{start} {verb}: {listed}." * bool(chosen)
 
 
 def _posterior(model: ModelAudit) -> Said:
@@ -297,9 +302,10 @@ def _fit(model: ModelAudit) -> Said:
         said.append(f"The model does not fit the data: {misfit}.")
     elif model.posterior_predictive:
         tested = [s.p_value for check in model.posterior_predictive for s in check.statistics]
+        level = max(check.level for check in model.posterior_predictive)
         said.append(
-            "The predictive checks find no misfit; their smallest p-value is "
-            f"{p_value(min(tested, default=1))}."
+            "The predictive checks find no misfit. Their smallest p-value is "
+            f"{p_value(min(tested, default=1))}, and each is tested at a level of {rough(level)}."
         )
     else:
         reason = model.not_made["posterior_predictive"]
@@ -356,24 +362,26 @@ def _power_scaling(model: ModelAudit) -> Said:
     most, priors, others = scaling.quantities[0], "priors", ""
     if scaling.unscaled:
         priors = f"priors of {_some(scaling.priors)}"
-        others = (
-            f" Those of {_some(scaling.unscaled)} are flat or hierarchical, and were not varied."
-        )
+        others = f" The flat or hierarchical priors, of {_some(scaling.unscaled)}, were not varied."
     if most.diagnosis == "none":
-        start = f"The posterior does not hang on the {priors}"
+        start = f"The posterior hardly depends on the {priors}"
     else:
         start = f"The {priors} have a mild effect on the posterior"
-    return f"{start}: at most, {_movement(most)}.{others}", False
+    return f"{start}. Where it is most sensitive, {_movement(most)}.{others}", False
 
 
 def _some(names: Sequence[str]) -> str:
-    return listing([*names[:_NAMED], *[f"{len(names) - _NAMED:,} more"] * (len(names) > _NAMED)])
+    if len(names) <= _NAMED + 1:
+        return listing(list(names))
+    return listing([*names[:_NAMED], f"{len(names) - _NAMED:,} more"])
 
 
 def _movement(quantity: PowerScaled) -> str:
+    shift, rescaling = abs(quantity.shift), abs(quantity.rescaling)
     return (
-        f"doubling the priors' weight moves {quantity.name} by {abs(quantity.shift):.2f} sds and "
-        f"changes its sd by {abs(quantity.rescaling):.0%}"
+        f"doubling the priors' weight moves the mean of {quantity.name} by "
+        f"{f'{shift:.2f}' if shift > 0.005 else 'less than 0.01'} sds and changes its sd by "
+        f"{f'{rescaling:.0%}' if rescaling > 0.005 else 'less than 1%'}"
     )
 
 

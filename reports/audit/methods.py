@@ -26,7 +26,7 @@ def cited_methods(result: AuditResult) -> Cited:
     derived = [model.name for model in models if model.derivation]
     of = f" of {listing(derived)}" if len(models) > 1 else ""
     is_weighted = any(model.derivation and model.derivation.is_weighted for model in models)
-    how = "integration and weighted draws" if is_weighted else "exact integration and quadrature"
+    how = "integration and weighted draws" if is_weighted else "analytic or numerical integration"
     tell(
         derived,
         f"The posterior{of} was derived from the model's structure by {how}, with no MCMC. This "

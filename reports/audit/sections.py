@@ -6,6 +6,8 @@ from bayestwin.reports import overview, supplied
 from bayestwin.reports.audit import charts, checklist
 from bayestwin.reports.audit.description import for_a_reader, table
 from bayestwin.reports.audit.figures import (
+    change,
+    effective_size,
     ends_of,
     factor,
     mean_of,
@@ -38,8 +40,12 @@ def prior_predictive(audit: ModelAudit) -> Iterator[Block]:
     yield from _predictive(audit.prior_predictive, "priors")
     if audit.prior_predictive:
         yield Note(
-            "The p-values ask only whether the data are more extreme than the simulations. Whether "
-            "the simulations are plausible is for the author to judge."
+            "The p-values ask only whether the data are more extreme than the simulations, so the "
+            "sd and the maximum are tested upwards alone, and the minimum downwards. Whether the "
+            "simulations are plausible is for the author to judge."
+            + " The simulations' reach runs from the 5% point of their minima to the 95% point of "
+            "their maxima."
+            * any(c.reach is not None and c.at_limits is None for c in audit.prior_predictive)
         )
 
 
@@ -111,7 +117,7 @@ def posterior(audit: ModelAudit) -> Iterator[Block]:
 
     def row(each: Estimate) -> list[str]:
         cells = [each.name, mean_of(each), sd_of(each), *ends_of(each)]
-        cells += [number(each.rhat, ".3f"), rough(each.ess)]
+        cells += [number(each.rhat, ".3f"), effective_size(each.ess)]
         if other := twin.get(each.name):
             return [*cells, mean_of(other), sd_of(other), *ends_of(other)]
         return cells + [MISSING] * 4 * bool(twin)
@@ -127,7 +133,9 @@ def posterior(audit: ModelAudit) -> Iterator[Block]:
         ("Variable", "Elements", "Lowest mean", "Highest mean", "Largest R-hat", "Smallest ESS"),
         (_in_short(name, own) for name, own in long.items()),
     )
-    notes = ["Only the last digit of a figure is uncertain. ESS is the bulk effective sample size."]
+    notes = [
+        "Only the last digit of each number is uncertain. ESS is the bulk effective sample size."
+    ]
     if constant := sum(each.sd == 0 for each in found.estimates):
         notes.append(f"{count(constant, 'element')} that never changed are left out.")
     if found.not_shown:
@@ -151,7 +159,7 @@ def _in_short(name: str, elements: Sequence[Estimate]) -> tuple[str, ...]:
     return (
         *(name, f"{len(elements):,}", mean_of(ordered[0]), mean_of(ordered[-1])),
         number(max((each.rhat for each in elements if each.rhat), default=None), ".3f"),
-        rough(min((each.ess for each in elements if each.ess), default=None)),
+        effective_size(min((each.ess for each in elements if each.ess), default=None)),
     )
 
 
@@ -179,9 +187,10 @@ def fit(audit: ModelAudit) -> Iterator[Block]:
     )
     for loo in audit.loo:
         if loo.unreliable:
+            led = ":" if len(loo.unreliable) == loo.above_threshold else ", led by"
             yield (
                 f"Pareto k exceeds {loo.threshold:.2g} for {count(loo.above_threshold, 'value')} "
-                f"of {loo.variable}, led by {listing(list(loo.unreliable))}. The posterior depends "
+                f"of {loo.variable}{led} {listing(list(loo.unreliable))}. The posterior depends "
                 "strongly on each, so the elpd may be too high. Check whether they are outliers."
             )
     yield from charts.calibration(audit.loo)
@@ -198,7 +207,7 @@ def sensitivity(audit: ModelAudit, curves: Sequence[Curve]) -> Iterator[Block]:
                 (
                     each.name + " ▲" * each.material,
                     *(f"{each.prior:.2f}", f"{each.likelihood:.2f}"),
-                    *(number(each.shift, "+z.2f"), number(each.rescaling, "+z.0%")),
+                    *(change(each.shift, ".2f"), change(each.rescaling, ".0%")),
                     _DIAGNOSES[each.diagnosis],
                 )
                 for each in scaling.quantities[:_MOST_SENSITIVE]
@@ -206,11 +215,13 @@ def sensitivity(audit: ModelAudit, curves: Sequence[Curve]) -> Iterator[Block]:
         )
         left_out = f" {scaling.left_out:,} elements of the largest variables are left out."
         yield Note(
-            f"The priors of {listing(list(scaling.priors))} were raised to a power together. ArviZ "
-            f"reads a sensitivity of {scaling.threshold} or more as a sign. The shift and the "
-            "change in sd come when the power doubles, and ▲ marks a sign with more than "
-            f"{scaling.material_shift} sds or {scaling.material_rescaling:.0%}. Data from a "
-            "sound model often give such signs, so the finding above tests the size of the shift."
+            f"The priors of {listing(list(scaling.priors))} were raised to a power together, and "
+            "then the likelihood was. “Prior” and “Likelihood” are the sensitivities to each, "
+            f"which ArviZ reports from {scaling.threshold} up. The shift of the mean and the "
+            "change in the sd are those of doubling the priors' power, and ▲ marks a reported "
+            f"quantity that moves by over {scaling.material_shift} sds or "
+            f"{scaling.material_rescaling:.0%}. ArviZ often reports a conflict for data from a "
+            "sound model, so the finding above tests the size of the shift."
             f"{left_out * bool(scaling.left_out)}"
         )
     yield from charts.curves(curves)

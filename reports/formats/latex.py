@@ -59,13 +59,15 @@ class _Writer:
                 case Item():
                     yield _item(block)
                 case parts.Items(items):
-                    yield _environment("itemize", *(rf"\item {_item(item)}" for item in items))
+                    # The mark of a status takes the place of the bullet.
+                    lines = [rf"\item{'[]' * bool(item.status)} {_item(item)}" for item in items]
+                    yield _environment("itemize", *lines)
                 case parts.Facts(pairs):
                     yield "; ".join(rf"\emph{{{escape(k)}}}: {escape(v)}" for k, v in pairs) + "."
-                case parts.Equations(lines):
+                case parts.Equations(formulas):
                     yield from (
                         rf"\formula{{{line}}}" if is_mathematics(line) else _code(line)
-                        for line in lines
+                        for line in formulas
                     )
                 case parts.Code(text):
                     yield _code(text)

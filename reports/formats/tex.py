@@ -61,7 +61,9 @@ def escape(text: str) -> str:
 def _word(word: str) -> str:
     # A high penalty keeps a word whole wherever it fits on a line.
     signs = list(map(_character, word))
-    is_long = len(word) > _LONGEST_WORD or any("unicodechar" in sign for sign in signs)
+    # TeX can already break a word of prose after its hyphens.
+    longest = max(map(len, re.split(r"(?<=[a-z]{3})-(?=[a-z]{3})", word)))
+    is_long = longest > _LONGEST_WORD or any("unicodechar" in sign for sign in signs)
     return re.sub(r"([-,'])(?=\1)", r"\1{}", (r"\brk{}" if is_long else "").join(signs))
 
 

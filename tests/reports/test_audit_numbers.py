@@ -2,9 +2,18 @@ import math
 
 import pytest
 
-from bayestwin.reports.audit.figures import factor, nats, rough
+from bayestwin.reports.audit.figures import (
+    change,
+    effective_size,
+    factor,
+    nats,
+    quoted,
+    rough,
+    simulated_range,
+)
 from bayestwin.reports.numbers import supported
 from bayestwin.reports.text import bayes_factor
+from bayestwin.results.audit import Estimate
 
 
 @pytest.mark.parametrize(
@@ -36,3 +45,28 @@ def test_a_log_bayes_factor_ends_at_its_error():
     assert found == ["2.848 ± 0.001", "2.848 ± 0.005", "2.8 ± 0.1", "3 ± 2"]
     assert [factor(2.848312, se) for se in (0.001, 0.05, 0.5)] == ["17.3", "17", "20"]
     assert [*map(rough, (4.04e10, 3249, -0.01234, 0))] == ["4.0 × 10¹⁰", "3,200", "−0.012", "0"]
+
+
+def test_an_effective_size_is_never_rounded_up():
+    assert [effective_size(ess) for ess in (396, 997.2, 4500.0, None)] == [
+        "390",
+        "990",
+        "4,500",
+        "–",
+    ]
+
+
+def test_a_change_that_rounds_to_zero_has_no_sign():
+    assert [change(x, ".2f") for x in (-0.004, 0.1, -0.1)] == ["0.00", "+0.10", "−0.10"]
+    assert [change(x, ".0%") for x in (0.004, 0.1)] == ["0%", "+10%"]
+
+
+def test_a_quoted_mean_has_the_digits_of_its_interval():
+    figures = {"mean": 2.9241, "sd": 0.243, "lower": 2.4712, "upper": 3.4189}
+    errors = {"mean_error": 0.004, "sd_error": 0.003, "interval_error": 0.012}
+    assert quoted(Estimate(name="b", **figures, **errors)) == "b = 2.92 (2.47 to 3.42)"
+
+
+def test_a_far_tail_of_simulations_has_one_digit():
+    assert simulated_range(0, 5.4e9, 81) == ["0", "5 × 10⁹"]
+    assert simulated_range(0, 5.4e9, 1e9) == ["0", "5.4 × 10⁹"]

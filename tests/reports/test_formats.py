@@ -14,7 +14,7 @@ import bayestwin as bt
 from bayestwin.reports import document as parts
 from bayestwin.reports.files import document_of
 from bayestwin.reports.formats import render
-from bayestwin.reports.formats.tex import is_mathematics
+from bayestwin.reports.formats.tex import escape, is_mathematics
 from bayestwin.results.calibration import Calibration, Detection, Rate
 from bayestwin.results.charts import Chart, Panel, Series, TextTable
 from bayestwin.results.evidence import EvidenceResult, ModelEvidence
@@ -157,6 +157,10 @@ def test_no_character_stops_latex(tmp_path):
 def test_a_formula_that_is_more_than_mathematics_is_shown_as_its_source(line):
     document = parts.Document("", "", [parts.Equations([line])])
     assert r"\begin{code}" in render(document, "latex")["report.tex"]
+
+
+def test_a_hyphenated_word_of_prose_breaks_only_at_its_hyphen():
+    assert escape("Pareto-smoothed") == "Pareto-smoothed"
 
 
 def test_the_formulas_of_our_own_cases_are_typeset():

@@ -26,6 +26,9 @@ _FEWEST_FOR_A_RANGE = 5
 _OVERFLOWS = 0.05
 # This share of probabilities is within 0.1% of 0 or 1 if their log odds have an sd of 27.
 _CERTAIN, _MOSTLY_CERTAIN, _CERTAINTY_DRAWS = 1e-3, 0.8, 400
+# Unbounded counts reach their largest simulated value once or a few times in thousands. If this
+# share of them does, that value is a bound.
+_PILED = 0.05
 
 type Side = Literal["both", "high", "low"]
 
@@ -98,7 +101,22 @@ def _with_width(check: PredictiveCheck, y: np.ndarray, simulated: np.ndarray) ->
     span = np.ptp(y) if y.size >= _FEWEST_FOR_A_RANGE else max(np.ptp(y), np.abs(y).max())
     width = finite((high - low) / span) if span else None
     is_wide = (width or 0) > WIDE or check.failed > _OVERFLOWS * len(simulated)
-    return replace(check, reach=(low, high), width=width, wide=is_wide)
+    check = replace(check, reach=(low, high), width=width, wide=is_wide)
+    return check if is_wide else _with_bounds(check, y, rows)
+
+
+def _with_bounds(check: PredictiveCheck, y: np.ndarray, rows: np.ndarray) -> PredictiveCheck:
+    """Wide priors pile up counts that have two bounds, such as binomial ones, at those bounds.
+
+    They are too wide if the share between the bounds is under a fifth of the data's.
+    """
+    low, high, y = rows.min(axis=0), rows.max(axis=0), y.ravel()
+    free = low < high
+    if not free.any() or (rows != rows.round()).any() or np.mean((rows == high)[:, free]) < _PILED:
+        return check
+    inside, of_data = (float(np.mean(((low < x) & (x < high))[..., free])) for x in (rows, y))
+    is_wide = inside < (1 - _MOSTLY_CERTAIN) * of_data
+    return replace(check, at_limits=1 - inside, data_at_limits=1 - of_data, wide=is_wide)
 
 
 def _with_certainty(check: PredictiveCheck, y: np.ndarray, terms: np.ndarray) -> PredictiveCheck:

@@ -217,6 +217,21 @@ def test_the_width_of_a_prior_on_log_odds_is_seen_in_its_probabilities(width, is
     assert check.wide == is_wide
 
 
+@pytest.mark.parametrize(("width", "is_wide"), [(2.5, False), (100, True)])
+def test_a_wide_prior_piles_binomial_counts_at_their_bounds(width, is_wide):
+    n, y = np.array([8, 12, 20, 20, 15]), np.array([0, 5, 9, 12, 4])
+    with pm.Model() as model:
+        pm.Binomial("y", n, logit_p=pm.Normal("a", 0, width), observed=y)
+    result = audit(model)
+    (check,) = result.models[0].prior_predictive
+    p = stats.logistic.cdf(stats.norm.ppf((np.arange(10_000) + 0.5) / 10_000, 0, width))[:, None]
+    assert check.at_limits == pytest.approx(np.mean(p**n + (1 - p) ** n), abs=0.04)
+    assert check.wide == is_wide
+    assert (
+        "highest possible, against 20% of the data" in finding(result, "prior_predictive").message
+    )
+
+
 RADON = """
 import numpy as np, pandas as pd, pymc as pm
 
@@ -473,7 +488,7 @@ def slope(prior):
 def test_a_flat_prior_that_cuts_the_posterior_off_is_a_concern(upper, is_cut):
     found = finding(audit(slope(lambda sigma: pm.Uniform("b", -50, upper))), "sensitivity")
     assert found.concern == is_cut
-    assert ("b is cut off by a bound" if is_cut else "Those of b are flat or") in found.message
+    assert ("b is cut off by a bound" if is_cut else "of b, were not varied") in found.message
 
 
 def test_coefficients_under_a_link_are_not_taken_for_standardised_effects():
