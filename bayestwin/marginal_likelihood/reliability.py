@@ -20,6 +20,8 @@ _MOST_GAP = 2.5
 _ONE_SIDED = 2.33
 # Differences this small are never held against an estimate, however many standard errors they are.
 _NEGLIGIBLE = 0.01
+# This share joins the standard error, in nats, and a reliable estimate has no larger one.
+MOST_STIFF = 0.02
 MOST_PARETO_K, _MOST_RHAT, _MOST_DIVERGING = 0.7, 1.05, 0.01
 
 
@@ -57,6 +59,15 @@ def of_chains(bridge: ChainBridge) -> Iterator[Reason]:
     if not bridge.is_consistent:
         yield Reason.of("draws_do_not_match", gap=bridge.importance_gap)
     yield from of_weights("check_heavy_weights", bridge.pareto_k)
+
+
+def of_stiffness(share: float) -> Iterator[Reason]:
+    """The `share` of a check's first tries that diverged, where the reference fits poorly.
+
+    The runs and the check both lack mass there, so their agreement confirms nothing.
+    """
+    if not share <= MOST_STIFF:
+        yield Reason.of("divergences", share=share, limit=MOST_STIFF)
 
 
 def of_agreement(

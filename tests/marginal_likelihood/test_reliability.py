@@ -5,13 +5,15 @@ from typing import get_args
 
 import numpy as np
 import pytest
-from densities import NormalMean, TwoModes, fit_of
+from densities import Groups, NormalMean, TwoModes, fit_of
 
 import bayestwin as bt
 from bayestwin.marginal_likelihood import cross_check, reliability
 from bayestwin.marginal_likelihood.bridging import Bridge, pareto_k_of
 from bayestwin.marginal_likelihood.chain_bridge import ChainBridge
 from bayestwin.marginal_likelihood.moves.crank_nicolson import CrankNicolson
+from bayestwin.marginal_likelihood.options import EvidenceOptions
+from bayestwin.marginal_likelihood.short_path import estimation as short_path
 from bayestwin.reports import evidence_reasons
 from bayestwin.results.evidence import ReasonCode
 from bayestwin.results.storage import to_json
@@ -164,3 +166,12 @@ def test_an_estimate_from_a_reference_may_not_lie_far_below_its_check(gap, disag
     check = ChainBridge(gap, 0.01, modes=1, pareto_k=None, rhat=1.0, diverging=0.0, outside=0.0)
     found = reliability.of_agreement(0.0, 0.01, check, 0.02, errs_low=True)
     assert [reason.code for reason in found] == ["check_disagrees"] * disagrees
+
+
+def test_a_check_that_often_diverges_confirms_nothing(monkeypatch):
+    """On a local linear trend 3 to 5% diverge, and both estimates are low by 0.05 to 0.1 nats."""
+    own = short_path.way_back
+    monkeypatch.setattr(short_path, "way_back", lambda *given: replace(own(*given), stiff=0.03))
+    estimate = short_path.FromReference(Groups(), EvidenceOptions())([0], lambda line: None)
+    assert [reason.code for reason in estimate.reasons] == ["divergences"]
+    assert estimate.se >= 0.03

@@ -20,6 +20,7 @@ from bayestwin.marginal_likelihood.label_switching import Ordered
 from bayestwin.marginal_likelihood.missed_modes import of_missed_modes
 from bayestwin.marginal_likelihood.moves.hamiltonian import Hamiltonian
 from bayestwin.marginal_likelihood.options import EvidenceOptions
+from bayestwin.marginal_likelihood.reliability import MOST_STIFF
 from bayestwin.marginal_likelihood.runs import PooledEstimate, RunLimits, repeated
 from bayestwin.marginal_likelihood.short_path.modes import Survey, count_scouts, surveyed
 from bayestwin.marginal_likelihood.short_path.reference import MOST_CHEAP
@@ -110,9 +111,10 @@ class FromReference:
                 fitted = self._as_fitted or density
                 check = bridge_chains(fitted, self._chains.under(fitted), for_check)
             else:
-                check = way_back(found, options.most_se, for_check)
+                check = way_back(found, options.most_se, for_check, MOST_STIFF)
         except Exception as error:
             reasons.append(Reason.of("check_failed", error=describe_error(error)))
+        reasons += reliability.of_stiffness(check.stiff) if check else ()
         # More runs cannot mend what is wrong with the references.
         schedule = replace(_SCHEDULE, most=_SCHEDULE.least) if reasons else _SCHEDULE
         # Where chains diverge the particles may not come either, and more runs do not change that.

@@ -32,17 +32,21 @@ class _Walk:
     diverging: float
 
 
-def way_back(survey: Survey, most_se: float, rng: np.random.Generator) -> ChainBridge:
+def way_back(
+    survey: Survey, most_se: float, rng: np.random.Generator, most_stiff: float = 1.0
+) -> ChainBridge:
     """The scouts go on as chains, which are never weighted or resampled.
 
     SMC starts in the reference and errs low if it misses a part of the posterior. These chains
     come from the other end, so the two can agree only if both have covered the path. Chains that
-    are too noisy to confirm anything are run again for longer, whatever their estimate was.
+    are too noisy to confirm anything are run again for longer, whatever their estimate was,
+    unless over `most_stiff` of their first tries diverged.
     """
     with np.errstate(all="ignore"):
         check = _of_length(_DRAWS, survey, rng)
         excess = (check.se / (0.7 * most_se)) ** 2
-        if not survey.reasons and (excess > 1 or any(reliability.of_chains(check))):
+        is_lost = survey.reasons or check.stiff > most_stiff
+        if not is_lost and (excess > 1 or any(reliability.of_chains(check))):
             check = _of_length(
                 int(min(_DRAWS * np.fmax(1.5 * excess, 3), _MOST_DRAWS)), survey, rng
             )
