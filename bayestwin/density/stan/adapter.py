@@ -20,7 +20,7 @@ from bayestwin.density.stan.factors import Factors
 from bayestwin.density.stan.observed import observed_by
 from bayestwin.density.stan.prior import NoEvidence, PriorMass, StanPriorMass
 from bayestwin.density.stan.source import StanSource
-from bayestwin.density.stan.tracing import Tracer
+from bayestwin.density.stan.tracing import Tracer, count_calls
 from bayestwin.errors import InputError, describe_error
 
 # A longer generated quantity is mostly a pointwise log likelihood, and would fill the memory.
@@ -29,8 +29,9 @@ _BLOCK_NUMBERS = 2**22
 # As Stan looks for its first point, and then nearer and further.
 _TRIES, _RADII = 100, (2, 0.2, 10)
 _NOT_PICKLED = ("_server", "_tracer", "factors")
-# On posteriordb, the median program takes so much work for each number of its data.
-_WORK_PER_NUMBER, _SOLVER_WORK = 10.0, 300
+# Fitted to the times of posteriordb's programs: the work of a row of the data, of a call of a
+# density, and of a differential equation.
+_ROW_WORK, _CALL_WORK, _SOLVER_WORK = 10.0, 15.0, 5e4
 
 
 class StanDensity(Density):
@@ -122,9 +123,15 @@ class StanDensity(Density):
 
     @cached_property
     def work(self) -> float:
-        """A guess from the data. A solver evaluates its system some hundred times."""
-        numbers = self.data.count(",") + self.size
-        return _WORK_PER_NUMBER * numbers * (_SOLVER_WORK if "ode_" in self.source.cpp else 1)
+        """A guess from the data, and from the densities that one evaluation calls."""
+        arrays = [each for each in json.loads(self.data).values() if isinstance(each, list)]
+        rows = sum(map(len, arrays)) + self.size + sum(each.size for each in self.derived)
+        return _ROW_WORK * rows + self.data.count(",") / 3 + self._work_of_calls
+
+    @property
+    def _work_of_calls(self) -> float:
+        calls, arguments = count_calls(self._server, self.source, self._start)
+        return _CALL_WORK * calls + arguments + _SOLVER_WORK * ("ode_" in self.source.cpp)
 
     @property
     def keeps_constants(self) -> bool:  # type: ignore[override]

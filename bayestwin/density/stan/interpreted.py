@@ -55,6 +55,11 @@ class InterpretedDensity(StanDensity):
     def _server(self) -> Interpreter:  # type: ignore[override]
         return Interpreter(self.text, self.path, self.data)
 
+    @property
+    def _work_of_calls(self) -> float:
+        """They cannot be counted, so each number of the data is taken to need one."""
+        return 10.0 * self.data.count(",")
+
     @cached_property
     def _normalised(self) -> tuple[StanPriorMass, str | None]:
         return StanPriorMass(), _WITHOUT_CMDSTAN

@@ -78,3 +78,13 @@ class Tracer:
 
     def _flags(self, muted: Collection[int], wanted: Mapping[int, int]) -> list[int]:
         return [_MUTED * (at in muted) | wanted.get(at, 0) for at in range(len(self.source.sites))]
+
+
+def count_calls(server: Server, source: StanSource, point: np.ndarray) -> tuple[float, float]:
+    """How many densities and terms one evaluation visits, and how many numbers they are given."""
+    plain, full = (
+        server(StanTask.TRACE, point[None], 2, [flag] * len(source.sites))[0][0, 1]
+        for flag in (VALUE, ARGUMENTS)
+    )
+    # The record has four numbers for each visit.
+    return float(np.nan_to_num(plain / 4)), float(np.nan_to_num(full - plain))
