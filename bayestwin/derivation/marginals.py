@@ -24,6 +24,9 @@ type Tables = dict[str, list[MarginalTable]]
 _POINTS, _WORK, _NORMAL_WORK = (256, 2**12), 1.5e8, 300.0
 # At the default precision, so many values are drawn in all, within these bounds for one element.
 _VALUES, _LEAST_VALUES, _VALUES_EACH = 2**21, 2**13, 2**16
+# Costly conditionals are first tried at a fifth of a weighted twin's effective size. Of many errors
+# from 32 replicates, the largest is about 1.3 times too large.
+_THINNING, _LARGEST_OF_MANY = 5, 1.3
 # A finer table of a few elements takes so many times the points and the values.
 _FINER = 4
 # So many functions of the remainder alone are tabulated on all the points of a quadrature.
@@ -62,22 +65,38 @@ def tabulated(
         blocks = remainder.batches(len(points), 4 * remainder.whole.size)
         values = [evaluate(remainder.filled(points.rows[rows])) for rows in blocks]
         found |= _of_values(list(direct), values, points)
+    if not (waiting := {name: size for name, size in waiting.items() if name not in found}):
+        return found
     effort, times = min((Precision.sds / precision.sds) ** 2, 4), _FINER if finer else 1
     each = remainder.work + _NORMAL_WORK * sum(waiting.values())
-    for rule in reversed(rules_of(remainder)):
-        if not (waiting := {name: size for name, size in waiting.items() if name not in found}):
-            break
-        if rule is remainder:
-            points = solution.smaller(
-                int(np.clip(times * effort * _WORK / each, _POINTS[0], times * _POINTS[1]))
-            )
-            points = points.at(remainder.filled(points.rows))
-        own = determined_by(rule.base)
-        meter.now("Tabulating the marginals", len(points) * each)
-        goes_on = len(own) < len(waiting)
-        tables, points = _given(rule, points, own, goes_on, effort, times, rng, meter)
-        found |= tables
-    return found
+
+    def on_points(count: float) -> Tables:
+        points, made = solution.smaller(int(count)), {}
+        points = points.at(remainder.filled(points.rows))
+        for rule in reversed(rules_of(remainder)):
+            own = {n: size for n, size in determined_by(rule.base).items() if n not in made}
+            meter.now("Tabulating the marginals", len(points) * each)
+            goes_on = len(made) + len(own) < len(waiting)
+            tables, points = _given(rule, points, own, goes_on, effort, times, rng, meter)
+            made |= tables
+            if not goes_on:
+                break
+        return made
+
+    count = times * effort * _WORK / each
+    if not (size := solution.effective_size):
+        return found | on_points(np.clip(count, _POINTS[0], times * _POINTS[1]))
+    # Where the conditionals change little with the point, a few points give the same error.
+    if count < size and _is_worth(tables := on_points(size / _THINNING), size):
+        return found | tables
+    return found | on_points(2 * size)
+
+
+def _is_worth(tables: Tables, size: float) -> bool:
+    """Whether the measured errors are no larger than so many independent draws would show."""
+    marginals = [each for own in tables.values() for each in own if each.distribution.std() > 0]
+    errors = [max(t.mean_se, 2**0.5 * t.sd_se) / t.distribution.std() for t in marginals]
+    return max(errors, default=0) * size**0.5 < _LARGEST_OF_MANY
 
 
 def of_draws(
@@ -87,7 +106,7 @@ def of_draws(
     rng: np.random.Generator,
 ) -> Tables:
     """The tables of variables that can only be drawn, from points of the remainder."""
-    points = solution.smaller(_POINTS[1])
+    points = solution.smaller(int(max(_POINTS[1], 2 * (solution.effective_size or 0))))
     count = np.clip(10 * _WORK / solution.remainder.work, _LEAST_VALUES, 2 * _VALUES_EACH)
     points = points.at(points.rows.repeat(int(count / len(points)) + 1, axis=0))
     blocks = solution.remainder.batches(len(points), solution.remainder.whole.size)

@@ -24,8 +24,9 @@ from bayestwin.results.derivation import Step
 # With so many replicates an error is known to 13%, and 1.96 of it, widened, covers 95%.
 REPLICATES, _STUDENT = 32, 1.04
 # The aims are pursued for about 3 s of work. Beyond that, errors in sds may be so many times the
-# aim, which by default is an effective size of 8,000.
-_USUAL_WORK, _SLACK = 1e9, 2.25
+# aim, which by default is an effective size of 6,000. The largest of some hundred
+# measured errors is then under 0.02 sds.
+_USUAL_WORK, _SLACK = 1e9, 2.58
 # The draws take at most 1 GB. If the pilot was too hopeful, they may grow so many times.
 _MOST_NUMBERS, _MOST_GROWTH = 2**27, 6
 # A twin is declined above this Pareto k (Vehtari et al. 2024), or below this effective size.
@@ -63,13 +64,12 @@ class DrawSource(Protocol):
 
 def draws_needed(source: DrawSource, precision: Precision) -> float:
     inflation = np.exp(source.variance)
-    aimed = max(inflation / precision.sds**2, (inflation - 0.9) / precision.nats**2)
+    wanted = max(inflation / precision.sds**2, (inflation - 0.9) / precision.nats**2)
+    if not precision.demanded:
+        usual = _USUAL_WORK / (source.draw_work + 100 * source.remainder.size)
+        wanted = min(wanted, max(inflation / (_SLACK * precision.sds) ** 2, usual))
     # However coarse the aim, fewer draws would be declined.
-    aimed = max(aimed, inflation * 1.5 * _LEAST_SIZE)
-    least = inflation * max((_SLACK * precision.sds) ** -2, 1.5 * _LEAST_SIZE)
-    usual = _USUAL_WORK / (source.draw_work + 100 * source.remainder.size)
-    wanted = aimed if precision.demanded else min(aimed, max(least, usual))
-    return min(wanted, _MOST_NUMBERS / source.remainder.size)
+    return min(max(wanted, inflation * 1.5 * _LEAST_SIZE), _MOST_NUMBERS / source.remainder.size)
 
 
 class WeightedSample:
@@ -100,9 +100,9 @@ class WeightedSample:
         self.steps = source.steps(len(weights))
 
     def smaller(self, count: int) -> Weighted:
-        """Conditionals at fewer points would add to the error, so only the lightest are thinned."""
+        """By systematic resampling, which keeps each heavy point as it is."""
         points = self.points
-        chance = np.minimum(points.weights * self.effective_size * 2, 1)
+        chance = np.minimum(points.weights * count, 1)
         kept = np.diff(np.floor(chance.cumsum()), prepend=0) > 0
         weights = points.weights[kept] / chance[kept]
         return Weighted(points.rows[kept], weights / weights.sum(), points.replicate[kept])

@@ -51,7 +51,7 @@ def dependence_of(
     if sum(map(len, varying.values())) < 2 or count < _LEAST_SIZE:
         return None
     singles, averaged = _chosen(varying)
-    points = _points(derivation, count, rng)
+    points = _points(derivation, count)
     column = {e: (at, i) for at, v in enumerate(variables) for i, e in enumerate(v.elements)}
 
     def quantities(rows: np.ndarray) -> np.ndarray:
@@ -127,12 +127,9 @@ def _chosen(varying: Mapping[str, list[str]]) -> tuple[list[str], dict[str, list
     return singles, averaged
 
 
-def _points(derivation: Derivation, count: int, rng: np.random.Generator) -> Weighted:
+def _points(derivation: Derivation, count: int) -> Weighted:
     """About so many. A point that is repeated gets other draws from its conditionals."""
     points = derivation.solution.smaller(count)
-    if len(points) > 1.5 * count:
-        points = points.only(rng.random(len(points)) < count / len(points))
-        points = Weighted(points.rows, points.weights / points.weights.sum(), points.replicate)
     times = max(count // len(points), 1) if not derivation.solution.effective_size else 1
     return points.at(points.rows.repeat(times, axis=0))
 
