@@ -16,17 +16,21 @@ from scipy import sparse
 from bayestwin.density.interface import Density
 from bayestwin.density.structure import Profiles, Quadratic, Structure
 from bayestwin.errors import NotDerivable
+from bayestwin.integration.ascent import ascend
 from bayestwin.sparse.cholesky import Factor
 from bayestwin.sparse.hessian import Hessian
 
-# Each column takes two gradients, and each of its ties 12 bytes. So many numbers go in one call.
-MOST_PROBED, _MOST_TIES, _BLOCK_NUMBERS = 20_000, 10_000_000, 2**21
+# Each column takes three gradients. More ties than these are mostly a dense block, whose Hessian
+# would take some thousand gradients each time. So many numbers go in one call.
+MOST_PROBED, _MOST_TIES, _BLOCK_NUMBERS = 20_000, 3_000_000, 2**21
 # A smaller change of a derivative, as a share of it, may be rounding. The second is for 32 bits.
 _ROUNDING, _COARSE_ROUNDING = 1e-10, 1e-4
 # A quadratic is tried over these distances, and its entries are differences over the last but one.
 _DISTANCES = np.array([1.0, 32.0, 1024.0])
 # A gradient takes about so many times the work of the density.
 _GRADIENT_WORK = 2.5
+# So many steps of L-BFGS bring a length scale to the right order of magnitude.
+_STEPS = 40
 # Slopes are integrated through so many neighbouring nodes, to within this slack of their range.
 _NEIGHBOURS, _SLACK = 6, 0.3
 
@@ -48,7 +52,7 @@ class ProbedStructure(Structure):
         self._points = points[np.isfinite(heights + gradients.sum(axis=1))][:2]
         if not len(self._points):
             raise NotDerivable("the density or its gradient is not finite near the initial point")
-        pattern = reduce(add, map(self._pattern_at, self._points))
+        pattern = reduce(add, map(self._pattern_at, [*self._points, *self._uphill()]))
         self._pattern = (pattern + pattern.T).tocsr()
 
     def ties(self, columns: np.ndarray) -> sparse.csr_array:
@@ -90,6 +94,14 @@ class ProbedStructure(Structure):
         heights, gradients = self.density.log_density_and_gradient(filled)
         return heights.reshape(x.shape[:2]), gradients[:, columns].reshape(x.shape)
 
+    def _uphill(self) -> np.ndarray:
+        """A point nearer to the posterior. Elsewhere a tie may be too faint, as in a kernel."""
+        slopes = self.density.log_density_and_gradient
+        point = ascend(lambda _, x: slopes(x), self._points[:1], lambda g: g, _STEPS, 0, True)[0]
+        point += self._rng.uniform(-0.1, 0.1, point.shape)
+        heights, gradients = slopes(point)
+        return point[np.isfinite(heights + gradients.sum(axis=1))]
+
     def _pattern_at(self, point: np.ndarray) -> sparse.csr_array:
         size, parts = len(point), []
         at_point = self.density.log_density_and_gradient(point[None])[1]
@@ -100,7 +112,7 @@ class ProbedStructure(Structure):
             parts.append(
                 sparse.csr_array(~(np.abs(found - at_point) <= self._rounding * np.abs(at_point)))
             )
-            if sum(each.nnz for each in parts) > _MOST_TIES * (block[-1] + 1) / size * 2:
+            if sum(each.nnz for each in parts) > _MOST_TIES * min(2 * (block[-1] + 1) / size, 1):
                 raise NotDerivable(
                     f"more than {_MOST_TIES:,} pairs of its elements are tied together"
                 )
@@ -173,7 +185,7 @@ class _ProbedProfiles:
         order, heights = np.argsort(z[:, 0]), np.zeros((len(points), len(z), len(self._columns)))
         if not np.array_equal(centre, start) and len(z) <= 3:
             nodes, weights = np.polynomial.legendre.leggauss(3)
-            on_the_way = self._slopes(points, start + (centre - start) * (nodes[:, None] + 1) / 2)
+            on_the_way = self.slopes(points, start + (centre - start) * (nodes[:, None] + 1) / 2)
             heights += (centre - start) * (weights @ on_the_way)[:, None] / 2
         if len(z) > 1:
             z = z[order, 0]
@@ -191,8 +203,9 @@ class _ProbedProfiles:
                 heights[_overshoot(heights[:, order].sum(axis=2), totals)] = -np.inf
         return np.fmax(heights, -np.inf)
 
-    def _slopes(self, points: np.ndarray, x: np.ndarray) -> np.ndarray:
-        return self._structure.slopes(points, self._columns, x)
+    def slopes(self, points: np.ndarray, x: np.ndarray) -> np.ndarray:
+        totals, slopes = self._structure.heights_and_slopes(points, self._columns, x)
+        return np.where(np.isfinite(totals)[..., None], slopes, np.nan)
 
 
 def _overshoot(sums: np.ndarray, totals: np.ndarray) -> np.ndarray:

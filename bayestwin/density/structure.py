@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 from scipy import sparse
@@ -63,6 +63,14 @@ class Profiles(Protocol):
 
         `centre` is (row, group, member), and `root` has one more axis of members.
         """
+
+
+@runtime_checkable
+class SlopedProfiles(Profiles, Protocol):
+    """Profiles of groups of one member, whose slopes cost less than their heights."""
+
+    def slopes(self, points: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """At x (row, point, group). They are nan where the density is lost."""
 
 
 class Structure:

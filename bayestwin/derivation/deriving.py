@@ -27,8 +27,8 @@ from bayestwin.execution.progress import Progress, no_progress
 from bayestwin.integration.marginals import MarginalTable
 from bayestwin.results.derivation import Step
 
-# A plan of more work would take half an hour. After a failure, another may take a quarter of that.
-_MOST_WORK, _MOST_WORK_AGAIN, _MOST_PLANS = 4e12, 1e12, 4
+# A plan of more work would take half an hour. Plans beyond the first few differ only in details.
+_MOST_WORK, _MOST_PLANS = 4e12, 4
 # Discrete predictions stay in the model, with marginals, if they cost at most so many times more.
 _PREDICTIONS_COST = 5.0
 # A proved plan stands if it leaves so few dimensions, or if probes would add over 2% to its cost.
@@ -142,7 +142,7 @@ def derive(
             waiting.remove(next_up := min(waiting, key=_cost_of))
             plan = next_up.plan if isinstance(next_up, Prepared) else next_up
             try:
-                if (cost := _cost_of(next_up)) > (_MOST_WORK_AGAIN if failures else _MOST_WORK):
+                if (cost := _cost_of(next_up)) > _MOST_WORK:
                     raise NotDerivable(
                         f"it would take about {cost:.0e} operations, and the limit is "
                         f"{_MOST_WORK:.0e}"

@@ -14,10 +14,11 @@ from bayestwin.derivation.rules.rule import rules_of
 from bayestwin.derivation.scores import column_names
 from bayestwin.derivation.slices import most_points, scan_slices
 from bayestwin.errors import NoPosterior, QuadratureError
+from bayestwin.integration.ascent import ascend
 from bayestwin.integration.layout import GOOD_EFFICIENCY, Layout
 from bayestwin.integration.nodes import LogDensity, Nodes, Weighted
 from bayestwin.integration.rays import Rays
-from bayestwin.integration.search import ARRIVALS, Search
+from bayestwin.integration.search import ARRIVALS, HeadStart, Search
 from bayestwin.maps.warp import Warp
 
 # The work that each part of a search may take as a matter of course, which is about 0.2 s, and the
@@ -27,6 +28,12 @@ USUAL_WORK, _LONG_WORK = 1e8, 2e10
 _STARTS, _USUAL_CLIMBS, _MOST_CLIMBS = (48, 2048), (ARRIVALS, 64), (48, 2048)
 # A climb takes about ten iterations. Bounds on the nodes of a round that fits the layout.
 _ITERATIONS, _ROUND_POINTS = 10, (256, 2048)
+# The steps of L-BFGS before a costly climb, and the length in sds of a step that ends them.
+_ASCENT = 200, 0.001
+# That pays if a climb of Newton's costs so many evaluations of the whole model.
+_ASCENT_WORK = 100
+# In nats for each parameter. The joint mode of a hierarchical model lies less far under its summit.
+_DEEP_START = 10.0
 # In nats for each unit of work, which is about 10,000 for each datum.
 _DEEPEST_START = 1000.0
 # A glance takes so many nodes, which is twice the points that a guard draws from them.
@@ -96,13 +103,15 @@ class Outer:
         weights = relative[chosen] ** (1 - power)
         return Weighted(points, weights / weights.sum(), np.zeros(count, int))
 
-    def _searched(self, rng: np.random.Generator, times: int = 1) -> Search:
+    def _searched(self, rng: np.random.Generator) -> Search:
         remainder, size = self.remainder, self.remainder.size
         self._meter.now("Searching for modes")
-        count = times * int(np.clip(USUAL_WORK / remainder.work, *_STARTS))
+        count = int(np.clip(USUAL_WORK / remainder.work, *_STARTS))
+        climb_work = remainder.work * _ITERATIONS * (size + 1) * (size + 2) / 2
         starts = self.coordinates.inverse(_with_extremes(remainder, count, rng))
+        deepest = _DEEPEST_START * remainder.structure().work
         try:
-            search = Search(self.density, starts, _DEEPEST_START * remainder.structure().work)
+            search = Search(self.density, starts, deepest, self._head_start(climb_work))
         except QuadratureError as error:
             raise QuadratureError(
                 f"the integral is zero, infinite or lost to rounding at all {count:,} starting "
@@ -122,16 +131,31 @@ class Outer:
         rough = scan_slices(self.density, search, starts, most_points(remainder), names)
         if len(others := remainder.other_starts()):
             search.climb_from(self.coordinates.inverse(others))
-        climb_work = remainder.work * _ITERATIONS * (size + 1) * (size + 2) / 2
         least = int(np.clip(USUAL_WORK / climb_work, *_USUAL_CLIMBS))
-        try:
-            search.exhaust(least, int(np.clip(_LONG_WORK / climb_work, *_MOST_CLIMBS)), rough)
-        except QuadratureError:
-            # Where most starts are impossible, a search runs out of them before its limit.
-            if times > 1 or search.climbs >= _MOST_CLIMBS[0]:
-                raise
-            return self._searched(rng, times=16)
+        most = int(np.clip(_LONG_WORK / climb_work, *_MOST_CLIMBS))
+
+        def more_starts() -> np.ndarray:
+            U = scattered(remainder.whole, count, rng, remainder.names)[:, remainder.columns]
+            return self.coordinates.inverse(U)
+
+        search.exhaust(least, most, rough, more_starts)
         return search
+
+    def _head_start(self, climb_work: float) -> HeadStart | None:
+        """For costly climbs, if the starts are not from the prior and so may be absurd."""
+        whole, whole_work = self.remainder.whole, self.remainder.structure().work
+        is_costly = ARRIVALS * climb_work > USUAL_WORK and climb_work > _ASCENT_WORK * whole_work
+        if not is_costly or whole.has("prior draws") or whole.discrete or not whole.has("gradient"):
+            return None
+        return HeadStart(self._ascended, _DEEP_START * whole.size)
+
+    def _ascended(self, phi: np.ndarray) -> np.ndarray:
+        """By L-BFGS on the whole model, each step of which takes one cheap and exact gradient."""
+        remainder, work = self.remainder, self.remainder.structure().work
+        slopes = self._meter.counted(remainder.whole.log_density_and_gradient, work)
+        points = remainder.filled(self.coordinates(phi))
+        points = ascend(lambda _, x: slopes(x), points, lambda g: g, *_ASCENT, rescaled=True)[0]
+        return self.coordinates.inverse(points[:, remainder.columns])
 
 
 def _with_extremes(remainder: Remainder, count: int, rng: np.random.Generator) -> np.ndarray:

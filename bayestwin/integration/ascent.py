@@ -22,13 +22,20 @@ def ascend(
     precondition: Callable[[np.ndarray], np.ndarray],
     iterations: int,
     close: float,
+    rescaled: bool = False,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The points, log densities and gradients, once each next step is under `close` sds."""
+    """The points, log densities and gradients, once each next step is under `close` sds.
+
+    A preconditioner that is only a guess is `rescaled` at each step, to the curvature last seen.
+    """
     x, lengths = x.copy(), np.ones(len(x))
     height, gradient = map(np.array, slopes(np.arange(len(x)), x))
     pairs: deque[tuple[np.ndarray, np.ndarray, np.ndarray]] = deque(maxlen=_MEMORY)
+    scales = np.ones((len(x), 1))
+    if rescaled:
+        scales /= np.linalg.norm(gradient, axis=1, keepdims=True).clip(1)
     for _ in range(iterations):
-        direction = _direction(gradient, pairs, precondition)
+        direction = _direction(gradient, pairs, lambda g: scales * precondition(g))
         promise = _dot(gradient, direction)
         if not len(rows := np.flatnonzero((promise > close**2) & np.isfinite(height + promise))):
             break
@@ -44,6 +51,9 @@ def ascend(
             s, y = np.zeros((2, *x.shape))
             s[rows], y[rows] = step[is_up], gradient[rows] - its_gradient[is_up]
             bend = _dot(s, y)
+            if rescaled:
+                scales[bend > 0, 0] = (bend / _dot(y, precondition(y)))[bend > 0]
+                scales[rows[bend[rows] <= 0]] *= 4
             pairs.append((s, y, np.where(bend > 0, 1 / bend, 0)))
             x[rows], height[rows], gradient[rows] = (
                 x[rows] + s[rows],

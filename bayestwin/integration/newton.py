@@ -17,6 +17,10 @@ _DIFFERENCE, _CLOSE = 0.5, 0.3
 _LEAST_FALL = 1e-3
 # One iteration may widen the scale 5 times, or narrow it 100 times.
 _CURVATURES = 1 / 25, 1e4
+# In sds. A longer step could overflow on an exponential wall.
+_LONGEST_STEP = 8.0
+# A difference over a smaller share of a value would be mostly rounding.
+_RESOLVED = 1e-10
 # The pace of a climb is judged over so many iterations, in which its scale can grow 3,000 times.
 _LEG = 5
 
@@ -96,6 +100,52 @@ def climb(
             break
     centre += step * (length < close)[..., None]
     return Modes(centre, triangular(root), height, settled)
+
+
+def climb_by_slopes(
+    slopes: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    start: np.ndarray,
+    root: np.ndarray,
+    iterations: int,
+    close: float,
+) -> Modes:
+    """As `climb`, for groups of one member, of which only the slopes (row, point, group) are known.
+
+    Each mode is kept in a bracket, which is halved when Newton's step would leave it.
+    """
+    x, scale = start[..., 0].copy(), np.broadcast_to(root[..., 0, 0], start.shape[:2]).copy()
+    low, high = np.full_like(x, -np.inf), np.full_like(x, np.inf)
+    moved, newton = np.zeros((2, *x.shape))
+    settled, rows = np.zeros(x.shape, bool), np.arange(len(x))
+    for iteration in range(iterations):
+        here, old, before = x[rows], scale[rows], moved[rows]
+        ends = here[:, None] + _DIFFERENCE * old[:, None] * np.array([[-1], [1]])
+        (left, right), (a, b) = ends.swapaxes(0, 1), slopes(rows, ends).swapaxes(0, 1)
+        low[rows] = np.where(a > 0, np.fmax(low[rows], np.where(b > 0, right, left)), low[rows])
+        high[rows] = np.where(b < 0, np.fmin(high[rows], np.where(a < 0, left, right)), high[rows])
+        curvature = (a - b) * old / (2 * _DIFFERENCE)
+        bend = np.where(curvature > 0, curvature.clip(1e-3), _CURVATURES[0])
+        new = np.fmax(old / np.sqrt(bend.clip(max=1e8)), _RESOLVED * np.abs(here))
+        step = (a + b) / 2 * old**2 / bend
+        is_done = (curvature > 1 / 3) & (curvature < 3) & (np.abs(step) < close * new)
+        # Down an exponential wall Newton's steps do not shrink, so the steps taken are doubled.
+        is_slow = ~is_done & (step * newton[rows] > 0.5 * newton[rows] ** 2)
+        newton[rows], step = step, np.where(is_slow & (step * before > 0), 2 * before, step)
+        longest = np.fmax(_LONGEST_STEP * np.fmax(new, root[..., 0, 0]), 4 * np.abs(before))
+        there, middle = here + step.clip(-longest, longest), (low[rows] + high[rows]) / 2
+        is_outside = ((there < low[rows]) | (there > high[rows])) & np.isfinite(middle)
+        # A last step stays between the two slopes, as a wall may stand just beyond them.
+        there = np.where(is_done, there.clip(left, right), np.where(is_outside, middle, there))
+        # Where the density is lost, half of the last step is taken back.
+        is_lost, is_held = ~np.isfinite(a + b), settled[rows]
+        x[rows] = np.where(is_held, here, np.where(is_lost, here - before / 2, there))
+        moved[rows] = np.where(is_lost, before / 2, there - here)
+        scale[rows] = np.where(is_held, old, np.where(is_lost, old / 4, new))
+        settled[rows] |= is_done
+        is_stuck = is_lost.any(axis=1) & ~before.any(axis=1) & (iteration > 2)
+        if not len(rows := rows[~settled[rows].all(axis=1) & ~is_stuck]):
+            break
+    return Modes(x[..., None], scale[..., None, None], np.zeros_like(x), settled)
 
 
 def _eigh(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -22,6 +23,8 @@ _PLAIN_CLIMBS = 3 * ARRIVALS
 _NEGLIGIBLE, _NEW_MASS = 1e-5, 1e-3
 # Enough to widen the first scale 10¹⁰ times and then cross 100 nats of an exponential wall.
 _ITERATIONS = 80
+# After a head start, and with the scale of a summit, a climb that needs more is only crawling.
+_LATER_ITERATIONS = 25
 # Two summits are one mode if the line between them never falls this many nats below the lower.
 _VALLEY, _PATH, _NEIGHBOURS = 2.0, np.linspace(0, 1, 14)[1:-1], 3
 # A climb that has not settled is of no concern if it stays this many nats below the highest mode.
@@ -30,10 +33,23 @@ _FAR_BELOW = 30.0
 _OUTLYING, _HIGH = 8, 20.0
 # The next are each the highest of so many, as a climb from far out costs ten times as much.
 _LOT = 8
+# More starts are drawn at most so many times.
+_MOST_DRAWINGS = 16
 # A deep start comes at most a thousand times nearer.
 _HALVINGS = 10
 # Distances along a line, as multiples of the starts' spread, at which its width is measured.
 _LADDER = 2.0 ** np.arange(-40, 12)
+
+
+@dataclass(frozen=True)
+class HeadStart:
+    """A cheap way `uphill`, for starts that lie over `depth` nats under the best summit.
+
+    Others do not take it, as it may lead away from the mode that is nearest to them.
+    """
+
+    uphill: Callable[[np.ndarray], np.ndarray]
+    depth: float
 
 
 class Search:
@@ -45,7 +61,14 @@ class Search:
     towards that summit would hide the other modes.
     """
 
-    def __init__(self, density: LogDensity, starts: np.ndarray, deepest: float = np.inf) -> None:
+    def __init__(
+        self,
+        density: LogDensity,
+        starts: np.ndarray,
+        deepest: float = np.inf,
+        head_start: HeadStart | None = None,
+    ) -> None:
+        self._head_start = head_start
         self._density, self._size, self._deepest = density, starts.shape[1], deepest
         self._starts = _in_order(starts, density(starts))
         self._spread = _spread_of(self._starts)
@@ -71,12 +94,24 @@ class Search:
         everything = NodeMixture(self._centres, self._roots, self._shares())
         return everything.only(everything.share > _NEGLIGIBLE**2).distinct()
 
-    def exhaust(self, least: int, most: int, rough: Sequence[int] = ()) -> None:
+    def exhaust(
+        self,
+        least: int,
+        most: int,
+        rough: Sequence[int] = (),
+        more_starts: Callable[[], np.ndarray] | None = None,
+    ) -> None:
         """Climb in waves, from `least` to `most` times in all, until there is a reason to stop.
 
         The density has many local maxima along the `rough` axes. One such axis has been scanned,
         and is held at its best value. With more, only modes that repeat are a reason to stop.
         """
+        # Where most starts are impossible, the search would run out of them too soon.
+        for _ in range(_MOST_DRAWINGS):
+            if not more_starts or len(self._starts) >= min(most, _PLAIN_CLIMBS):
+                break
+            more = more_starts()
+            self._starts = np.r_[self._starts, more[np.isfinite(self._density(more))]]
         most, is_new = min(most, len(self._starts)), True
         if len(rough) == 1:
             self._starts[:, rough] = self.best[0][rough]
@@ -104,13 +139,14 @@ class Search:
         if root is None:
             root = self.best[1] if len(self._heights) else np.diag(self._spread / 20)
         floor = self._heights.max(initial=-np.inf) - _FAR_BELOW - self._size
-        found = climb(self._on_grid, points[:, None], root, _ITERATIONS, self._is_near, floor=floor)
+        iterations = _LATER_ITERATIONS if self._head_start and len(self._heights) else _ITERATIONS
+        found = climb(self._on_grid, points[:, None], root, iterations, self._is_near, floor=floor)
         self.ends.append(found)
         for at in np.argsort(-found.height[:, 0]):
             self._add(*(each[at, 0] for each in vars(found).values()))
 
     def _wave(self, count: int) -> None:
-        starts = self._starts[self.climbs : self.climbs + count].copy()
+        starts = self._with_head_start(self._starts[self.climbs : self.climbs + count].copy())
         if len(self._heights) and self._deepest < np.inf:
             rows, middle = np.arange(len(starts)), np.median(self._starts, axis=0)
             usual = self._heights.max() - np.fmax(self._density(middle[None])[0], -np.inf)
@@ -121,6 +157,17 @@ class Search:
                 starts[rows] = (starts[rows] + middle) / 2
         self.climb_from(starts)
         self.climbs += int(count)
+
+    def _with_head_start(self, starts: np.ndarray) -> np.ndarray:
+        if not (head_start := self._head_start):
+            return starts
+        heights = np.fmax(self._density(starts), -np.inf)
+        best = self._heights.max() if len(self._heights) else np.inf
+        if len(rows := np.flatnonzero(heights < best - head_start.depth)):
+            ahead = head_start.uphill(starts[rows])
+            is_higher = self._density(ahead) > heights[rows] + head_start.depth / 10
+            starts[rows[is_higher]] = ahead[is_higher]
+        return starts
 
     def _on_grid(self, rows: np.ndarray, *grid: np.ndarray) -> np.ndarray:
         x = on_grid(*grid)

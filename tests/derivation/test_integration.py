@@ -5,6 +5,7 @@ import pytest
 
 from bayestwin.derivation.coordinates import Coordinates
 from bayestwin.integration.marginals import of_values
+from bayestwin.integration.newton import climb_by_slopes
 from bayestwin.integration.nodes import Weighted
 from bayestwin.maps.warp import Warp
 from bayestwin.sparse.cholesky import Factor, Ordering
@@ -45,3 +46,15 @@ def test_coordinates_invert_and_have_their_jacobian():
     for row, found in zip(phi, coordinates.log_jacobian(phi), strict=True):
         up, down = (coordinates(row + step * np.eye(7)) for step in (1e-6, -1e-6))
         assert found == pytest.approx(np.linalg.slogdet((up - down) / 2e-6)[1], abs=1e-6)
+
+
+@np.errstate(all="ignore")
+def test_a_climb_by_slopes_finds_modes_from_both_sides_of_a_wall():
+    """The density of log λ, if λ is Gamma(k, 1), has its mode at log k and curvature k there."""
+    shapes = np.array([0.5, 3, 200, 1e5])
+    start = np.repeat([[-40.0], [0], [60]], len(shapes), axis=1)[..., None]
+    found = climb_by_slopes(lambda _, x: shapes - np.exp(x), start, np.eye(1), 30, 0.3)
+    assert found.settled.all()
+    # The slopes are taken half an sd to each side, and a skewed mode lies anywhere between them.
+    assert (np.abs(found.centre[..., 0] - np.log(shapes)) * shapes**0.5 < 0.5).all()
+    assert (np.abs(np.log(found.root[..., 0, 0] * shapes**0.5)) < 0.4).all()

@@ -7,6 +7,11 @@ import pytest
 from scipy import special, stats
 
 import bayestwin as bt
+from bayestwin.density.languages import density_of
+from bayestwin.density.probing import ProbedStructure
+from bayestwin.derivation.deriving import plans_for
+from bayestwin.derivation.guard import guarded
+from bayestwin.integration.nodes import Weighted
 
 GROUP = np.arange(60) % 20
 Y = np.random.default_rng(0).normal(np.random.default_rng(1).normal(size=20)[GROUP], 0.7)
@@ -165,3 +170,50 @@ def test_poisson_groups_have_steep_walls():
         Z = pm.LogNormal("sd", 0, 0.5) * np.eye(20)[GROUP]
         pm.Poisson("y", 3 * pm.math.exp(Z @ pm.Normal("z", shape=20)), observed=counts)
     assert_right(bt.derive(model), "independent", log_likelihood)
+
+
+class Rippled(Groups):
+    """A ripple that the gradient lacks, whose sd is `height`/√2."""
+
+    def __init__(self, height):
+        super().__init__()
+        self.height = height
+
+    def log_density_and_gradient(self, U):
+        log_p, gradient = super().log_density_and_gradient(U)
+        return log_p + self.height * np.sin(20 * U[:, 1]), gradient
+
+
+@np.errstate(all="ignore")
+def test_the_guard_limits_the_spread_of_weights_that_are_each_small():
+    def guard(height):
+        plans, rng = plans_for(Rippled(height)), np.random.default_rng(0)
+        plan = next(each for each in plans if getattr(each, "name", "") == "independent")
+        return guarded(plan, Weighted.equal(plan.filled(rng.normal(0, 0.2, (256, 1)))), 0.002, rng)
+
+    assert 0.001 < guard(0.004).probability < 0.004
+    with pytest.raises(bt.NotDerivable, match=r"differs from the model's own by [12]\.\d%"):
+        guard(0.02)
+
+
+def test_ties_that_vanish_at_the_initial_point_are_found():
+    """At a length scale of 1, the kernel between distant points underflows."""
+    x = 4.0 * np.arange(12)
+    with pm.Model() as model:
+        length = pm.math.exp(pm.Normal("log_length", 3, 0.2, initval=0))
+        kernel = pm.math.exp(-((x[:, None] - x) ** 2) / (2 * length**2))
+        pm.Normal("y", kernel @ pm.Normal("w", shape=12), observed=np.sin(x / 20))
+    structure = ProbedStructure(density_of(model))
+    assert not structure.are_apart(np.array([1]), np.array([12]))
+
+
+@np.errstate(all="ignore")
+def test_profiles_from_slopes_do_not_rise_past_a_steep_wall():
+    """At a huge sd a group of hits alone is a half-normal, and the grid is only rough there."""
+    with pm.Model() as model:
+        Z = pm.LogNormal("sd", 0, 0.5) * np.eye(20)[GROUP]
+        pm.Bernoulli("y", logit_p=Z @ pm.Normal("z", shape=20), observed=HITS)
+    plan, log_sds = plans_for(density_of(model))[0], np.arange(9.0)
+    plan.start_near(plan.filled(np.zeros((1, 1)))[0])
+    # No likelihood of yes-or-no answers is above 1.
+    assert (plan.log_density(log_sds[:, None]) < stats.norm(0, 0.5).logpdf(log_sds)).all()

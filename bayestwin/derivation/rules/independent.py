@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from bayestwin.density.starts import scattered
-from bayestwin.density.structure import Profiles, groups_of
+from bayestwin.density.structure import Profiles, SlopedProfiles, groups_of
 from bayestwin.derivation.grids import Axis
 from bayestwin.derivation.remainder import Remainder
 from bayestwin.derivation.rules.groups import (
@@ -23,7 +23,7 @@ from bayestwin.derivation.rules.groups import (
 )
 from bayestwin.derivation.rules.rule import Correction, MissedModes, Names, Rule
 from bayestwin.derivation.solution import Precision
-from bayestwin.integration.newton import Heights, Modes, climb, on_grid
+from bayestwin.integration.newton import Modes, climb, climb_by_slopes, on_grid
 from bayestwin.integration.nodes import Weighted
 from bayestwin.results.derivation import Step
 
@@ -166,11 +166,22 @@ class _Grid:
 
     def modes(self, points: np.ndarray) -> Modes:
         """From the points' own values of the groups."""
-        start = points[:, self.groups]
-        return climb(self._heights_at(points), start, self.root, _ITERATIONS, close=_CLOSE)
-
-    def _heights_at(self, points: np.ndarray) -> Heights:
-        return lambda rows, *grid: self.profiles(points[rows], *grid)
+        start, profiles = points[:, self.groups], self.profiles
+        if isinstance(profiles, SlopedProfiles):
+            return climb_by_slopes(
+                lambda rows, x: profiles.slopes(points[rows], x),
+                start,
+                self.root,
+                _ITERATIONS,
+                _CLOSE,
+            )
+        return climb(
+            lambda rows, *grid: profiles(points[rows], *grid),
+            start,
+            self.root,
+            _ITERATIONS,
+            close=_CLOSE,
+        )
 
     def starting_near(self, point: np.ndarray) -> _Grid:
         found = self.given(point[None]).modes
@@ -185,10 +196,6 @@ class _Grid:
         own = self.modes(points)
         points[:, self.groups] = starts[:, self.groups]
         other = self.modes(points)
-        # Heights from slopes are rough far from the start, where a climb may stop short.
-        for _ in range(2):
-            points[:, self.groups] = other.centre
-            other = climb(self._heights_at(points), other.centre, other.root, _ITERATIONS)
         # Heights from different starts may differ by a constant.
         points[:, self.groups], origin = own.centre, np.zeros((1, self.groups.shape[1]))
         heights = self.profiles(points, other.centre, other.root, origin)[:, 0]
