@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from bayestwin.density.numpyro.program import Program
 
 # JAX compiles anew for each shape, so rows go to it singly or in blocks of one size.
-_MOST_ROWS, _BLOCK_NUMBERS = 256, 2**21
+# A block takes about 2 ms. A larger one is no quicker for each row, and wastes more on padding.
+_MOST_ROWS, _BLOCK_NUMBERS = 256, 2**15
 _CHECK_DRAWS = 8000
 
 
