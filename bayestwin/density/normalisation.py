@@ -18,6 +18,8 @@ SIGMAS, SLACK, _LARGEST_SE = 5, 0.002, 0.05
 # For `integral_of`. Past so many dimensions, the rows of a round no longer fit a proposal.
 MOST_DIMENSIONS = 60
 _ROWS, _ROUNDS, _LAST_ROUNDS = 2048, 40, 24
+# A round may take about a third of a second.
+_ROUND_WORK = 2e8
 # An integral is given up if one point, or all that lie far out, have more than this share of it.
 _LARGEST_SHARE, _FAR_SHARE = 0.02, 1e-4
 # On a line, no cell is left whose area may be wrong by more than this share of the whole.
@@ -69,12 +71,17 @@ def log_integral(log_q: LogDensity, U: np.ndarray, rng: np.random.Generator) -> 
 
 
 def integral_of(
-    log_f: LogDensity, points: np.ndarray, far: np.ndarray, rng: np.random.Generator
+    log_f: LogDensity,
+    points: np.ndarray,
+    far: np.ndarray,
+    rng: np.random.Generator,
+    work: float = 1.0,
 ) -> tuple[float, float] | None:
     """log ∫ f and its standard error, or None if the integral does not settle.
 
     f is positive at the `points`, and nan counts as 0. If it has mass beyond ±`far`, it is taken to
-    have no finite integral. Groups of coordinates in which f factorises are integrated apart.
+    have no finite integral. Groups of coordinates in which f factorises are integrated apart. One
+    evaluation takes this `work`, and a costly f gets fewer and so a larger error.
     """
     start = points[0]
     at_start = log_f(start[None])[0]
@@ -89,7 +96,7 @@ def integral_of(
         found = (
             _on_a_line(of_group, start[group], far[group])
             if len(group) == 1
-            else _by_importance(of_group, start[group], far[group], rng)
+            else _by_importance(of_group, start[group], far[group], work, rng)
         )
         if found is None:
             return None
@@ -141,11 +148,11 @@ def _on_a_line(log_f: LogDensity, start: np.ndarray, far: np.ndarray) -> tuple[f
 
 
 def _by_importance(
-    log_f: LogDensity, centre: np.ndarray, far: np.ndarray, rng: np.random.Generator
+    log_f: LogDensity, centre: np.ndarray, far: np.ndarray, work: float, rng: np.random.Generator
 ) -> tuple[float, float] | None:
     """From a multivariate Cauchy, whose tails cover a prior's. It is fitted to its own draws."""
     size, root = len(centre), np.eye(len(centre))
-    rows = _ROWS * 2 ** int(np.log2(size) / 2)
+    rows = int(min(_ROWS * 2 ** int(np.log2(size) / 2), max(_ROUND_WORK / work, 32 * size, 512)))
 
     def weighted() -> tuple[np.ndarray, np.ndarray]:
         Z = rng.standard_normal((rows, size)) / rng.standard_normal((rows, 1))

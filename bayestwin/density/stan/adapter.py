@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from math import prod
@@ -110,7 +111,7 @@ class StanDensity(Density):
             return StanPriorMass(), reason
         try:
             with np.errstate(all="ignore"):
-                return PriorMass(self.factors).mass(), None
+                return PriorMass(self.factors, self.work).mass(), None
         except NoEvidence as reason:
             return StanPriorMass(), str(reason)
         except (LookupError, MemoryError, ValueError) as error:
@@ -131,7 +132,7 @@ class StanDensity(Density):
     @property
     def _work_of_calls(self) -> float:
         calls, arguments = count_calls(self._server, self.source, self._start)
-        return _CALL_WORK * calls + arguments + _SOLVER_WORK * ("ode_" in self.source.cpp)
+        return _CALL_WORK * calls + arguments + _SOLVER_WORK * self._has_solver
 
     @property
     def keeps_constants(self) -> bool:  # type: ignore[override]
@@ -183,6 +184,18 @@ class StanDensity(Density):
 
     def _normalise(self, target: np.ndarray) -> np.ndarray:
         return np.where(np.isfinite(target), target - self._normalised[0].log, -np.inf)
+
+    def draw_starts(
+        self, n: int, rng: np.random.Generator, names: Collection[str] | None = None
+    ) -> np.ndarray:
+        """Far out a differential equation is stiff, and one point can take its solver seconds."""
+        if not self._has_solver:
+            return super().draw_starts(n, rng, names)
+        return self.initial_point() + rng.uniform(-1, 1, (n, self.size))
+
+    @property
+    def _has_solver(self) -> bool:
+        return bool(re.search(r"\b(integrate_)?ode_(rk45|bdf|adams|ckrk|adjoint)", self.text))
 
     def initial_point(self) -> np.ndarray:
         """The origin, or else the best of some random points, if Stan rejects the origin."""

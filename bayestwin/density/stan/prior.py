@@ -49,8 +49,8 @@ class StanPriorMass:
 class PriorMass:
     """`core` are the parameters that are integrated numerically."""
 
-    def __init__(self, factors: Factors) -> None:
-        self._factors, self._source = factors, factors.tracer.source
+    def __init__(self, factors: Factors, work: float) -> None:
+        self._factors, self._source, self._work = factors, factors.tracer.source, work
         self._statements, self._transforms = factors.statements, factors.transforms
 
     def mass(self) -> StanPriorMass:
@@ -337,7 +337,8 @@ class PriorMass:
         if columns.sum() > MOST_DIMENSIONS:
             raise NoEvidence(f"the prior of {names} has too many dimensions to integrate; {advice}")
         far = np.where(self._is_unbounded, _UNBOUNDED_FAR, _FAR)[columns]
-        found = integral_of(log_f, factors.points[:, columns], far, np.random.default_rng(0))
+        points, rng = factors.points[:, columns], np.random.default_rng(0)
+        found = integral_of(log_f, points, far, rng, self._work)
         if found is None:
             raise NoEvidence(
                 f"the integral of the prior of {names} does not settle, so it may be improper; "
