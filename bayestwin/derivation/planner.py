@@ -22,6 +22,8 @@ _WEIGHTED_EVALUATIONS, _USUAL_MAP = 4e5, 30
 # The evaluations that an outer integral takes: so many in no dimension, 2.2 times as many with
 # each further one, and at most so many. They were counted on the reference models.
 _EVALUATIONS, _GROWTH, _MOST_EVALUATIONS = 200.0, 2.2, 3e5
+# The search and the draws of a latent field took at least so many Hessians on those models.
+_LEAST_CONDITIONALS = 1400
 # About ten seconds.
 _WORTH_OF_EXACT = 4e9
 # What one evaluation costs beside the density, in the mixture and the tables.
@@ -88,7 +90,8 @@ def work_of(plan: Remainder) -> float:
     evaluations = min(_EVALUATIONS * _GROWTH ** min(plan.size, 20), _MOST_EVALUATIONS)
     if isinstance(plan, Proposal):
         # Weighted draws need fewer points of what is left than a quadrature does.
-        evaluations = min(evaluations, _EVALUATIONS * plan.size**2) if plan.size else 1
+        evaluations = min(evaluations, _EVALUATIONS * plan.size**2)
+        evaluations = max(evaluations, _LEAST_CONDITIONALS) if plan.size else 1
         return evaluations * each + _WEIGHTED_EVALUATIONS * (plan.base.rough_work + _OVERHEAD)
     return (evaluations if plan.size else 20) * each * (1 + 9 * is_weighted(plan))
 

@@ -24,6 +24,13 @@ _SPARSE_SHARE = 1 / 7
 _LEAST_LEVEL_SHARE = 0.02
 
 
+def refuse_dense(size: int) -> None:
+    if size > MOST_DENSE:
+        raise NotDerivable(
+            f"{size:,} of its variables are coupled densely, and the limit is {MOST_DENSE:,}"
+        )
+
+
 def summing(targets: np.ndarray, size: int) -> sparse.csr_array:
     """The matrix that adds each entry of a vector into its target."""
     entries = np.arange(len(targets))
@@ -74,11 +81,7 @@ class Ordering:
             self.levels.append(_Level(self.rest[chosen], own, self.rest[others][neighbour]))
             keys.append(self._keys(self.rest[chosen][own], self.rest[others][neighbour]))
             graph, self.rest = graph[others][:, others] + edges.T @ edges, self.rest[others]
-        if len(self.rest) > MOST_DENSE:
-            raise NotDerivable(
-                f"{len(self.rest):,} of its variables are coupled densely, and the limit is "
-                f"{MOST_DENSE:,}"
-            )
+        refuse_dense(len(self.rest))
         self.dense_rows, self.dense_columns = sparse.tril(graph).nonzero()
         keys.append(self._keys(self.rest[self.dense_rows], self.rest[self.dense_columns]))
         self._known = np.unique(np.concatenate(keys))

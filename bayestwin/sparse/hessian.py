@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from bayestwin.sparse.cholesky import Ordering
+from bayestwin.sparse.cholesky import Ordering, refuse_dense
 from bayestwin.sparse.colouring import colours_of, sharing_a_row
 
 # A column with so many times the usual neighbours of its variable is differenced before the others.
@@ -24,6 +24,8 @@ class Hessian:
 
     def __init__(self, ties: sparse.csr_array, variable: np.ndarray) -> None:
         size = len(variable)
+        # The pattern of so large a block would itself take gigabytes.
+        refuse_dense(np.diff(ties.indptr).max(initial=0))
         pattern = (sharing_a_row(ties) + sparse.eye_array(size, dtype=bool)).tocsr()
         degrees, turn = np.diff(pattern.indptr), np.empty(size)
         for each in np.unique(variable):

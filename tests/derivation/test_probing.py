@@ -217,3 +217,18 @@ def test_profiles_from_slopes_do_not_rise_past_a_steep_wall():
     plan.start_near(plan.filled(np.zeros((1, 1)))[0])
     # No likelihood of yes-or-no answers is above 1.
     assert (plan.log_density(log_sds[:, None]) < stats.norm(0, 0.5).logpdf(log_sds)).all()
+
+
+def test_a_large_dense_block_is_declined_before_its_pattern_is_made():
+    class Dense(bt.Density):
+        parameters = (bt.Parameter("x", (30_000,)),)
+
+        def log_density(self, U):
+            return self.log_density_and_gradient(U)[0]
+
+        def log_density_and_gradient(self, U):
+            length = np.linalg.norm(U, axis=1, keepdims=True)
+            return -(length[:, 0] ** 4) / 4, -U * length**2
+
+    with pytest.raises(bt.NotDerivable, match="30,000 dimensions are left"):
+        bt.derive(Dense())
