@@ -88,7 +88,7 @@ class Outer:
             if is_good and len(layout.fit) <= len(self.layout.fit):
                 self.layout, self.rounds = layout, rounds
                 return
-        self.coordinates, start = plain, self.layout.refitted(pilot, rng)
+        self.coordinates, start = plain, self.layout.refitted(pilot.weighted, rng)
         self.layout, self.rounds = start.adapted(density, self._points, rng, least=1)
 
     def draws(self, count: int, rng: np.random.Generator, power: float = 1.0) -> Weighted:

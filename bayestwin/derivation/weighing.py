@@ -229,6 +229,13 @@ class UnderLayout:
         x, log_weights = self._at(U, draws, rng)
         return x, (log_weights - log_q[:, None]).ravel()
 
+    def refit(self, points: Weighted, rng: np.random.Generator) -> None:
+        """To the heaviest draws, which show a tail that the few nodes of the pilot did not."""
+        assert self.outer
+        own = self.remainder.columns.searchsorted(self.plan.columns)
+        phi = self.outer.coordinates.inverse(points.rows[:, own])
+        self.outer.layout = self.outer.layout.refitted(points.at(phi), rng)
+
     def steps(self, draws: int) -> Sequence[Step]:
         inner = [self.plan.step()] if isinstance(self.plan, Proposal) else []
         if not self.outer:

@@ -125,7 +125,7 @@ def integrals(
             if refits_left and nodes.unreached > integral.se / 2:
                 # More nodes would not reach what the layout misses, but the heaviest show where.
                 layout, points, refits_left = (
-                    layout.refitted(nodes, rng),
+                    layout.refitted(nodes.weighted, rng),
                     len(nodes),
                     refits_left - 1,
                 )

@@ -67,7 +67,7 @@ class Layout:
             is_good = nodes.efficiency > GOOD_EFFICIENCY and nodes.unreached < _NEGLIGIBLE
             if (is_good and len(rounds) >= least) or len(rounds) == _MOST_ROUNDS:
                 break
-            layout = layout.refitted(nodes, rng)
+            layout = layout.refitted(nodes.weighted, rng)
         if layout.fit.share[~(layout.fit.resolution > _RESOLUTION)].sum() > _NEGLIGIBLE:
             raise QuadratureError(
                 "its mass lies on a ridge that is too long or too thin for double precision; "
@@ -75,9 +75,9 @@ class Layout:
             )
         return layout, rounds
 
-    def refitted(self, nodes: Nodes, rng: np.random.Generator) -> Layout:
+    def refitted(self, points: Weighted, rng: np.random.Generator) -> Layout:
         """Three steps of EM, with new components where the heaviest nodes are."""
-        rows, weights = nodes.rows, nodes.weighted.weights
+        rows, weights = points.rows, points.weights
         # A sample that keeps every heavy node serves as well as all of them.
         chance = np.minimum(weights * _FITTING_POINTS, 1)
         kept = rng.random(len(chance)) < chance

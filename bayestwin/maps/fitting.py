@@ -144,6 +144,9 @@ def _whitened(fit: _Fit, pivots: np.ndarray) -> _Fit:
         return fit.then(Rescale(shift, scale))
     x, g = ((fit.x - shift) / scale)[:, rest], (fit.g * scale)[:, rest]
     x_cov, g_cov = _covariance(x), _covariance(g)
+    # Far down an exponential wall, the squares of the gradients overflow.
+    if not np.isfinite(x_cov @ g_cov).all():
+        return fit.then(Rescale(shift, scale))
     lower = np.linalg.cholesky(g_cov + 1e-4 * np.diag(1 / x_cov.diagonal()))
     values, axes = np.linalg.eigh(lower.T @ x_cov @ lower)
     half = linalg.solve_triangular(lower.T, axes * np.maximum(values, 1e-12) ** 0.25)

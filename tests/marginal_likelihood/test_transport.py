@@ -55,3 +55,10 @@ def test_a_funnel_is_put_in_non_centred_form():
     errors -= (stats.norm.logpdf(z) - h).sum(axis=1)
     # The best Gaussian is off by 20 nats on average.
     assert np.abs(errors).mean() < 0.3
+
+
+def test_a_few_gradients_that_overflow_leave_a_usable_map():
+    x = np.random.default_rng(0).normal(size=(2000, 4))
+    gradients = -x
+    gradients[:2, 0] = 1e300
+    assert np.isfinite(fit_transport(x, gradients).log_density(x)).all()
