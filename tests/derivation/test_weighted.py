@@ -8,7 +8,7 @@ from scipy import sparse, special, stats
 
 import bayestwin as bt
 from bayestwin.density.languages import density_of
-from bayestwin.derivation import derive, planner, rules
+from bayestwin.derivation import derive, planner, preparing, rules
 from bayestwin.derivation.annealing import Schedule, Target
 from bayestwin.derivation.rules.latent import Latent
 from bayestwin.sparse.hessian import Hessian
@@ -265,3 +265,16 @@ def test_a_decoy_that_is_far_from_gaussian_is_right_or_declined(decoy, monkeypat
         assert any(cause in str(reason) for cause in ("heavy tail", "modes", "far from Gaussian"))
     else:
         assert abs(found.log_evidence - log_evidence) < 4 * found.se
+
+
+def test_a_layout_that_misses_a_tail_is_fitted_again_to_the_draws(monkeypatch):
+    def too_narrow(outer, density, rng):
+        outer.layout = outer.layout.widened(0.15)
+
+    monkeypatch.setattr(preparing, "_ENOUGH_EFFICIENCY", 2)
+    monkeypatch.setattr(preparing.Outer, "fit", too_narrow)
+    monkeypatch.setattr(planner, "MOST_MAPPED", 0)
+    in_pymc, in_scipy = LIKELIHOODS["zero-inflated"]
+    twin = bt.derive(walk(in_pymc))
+    assert_right(twin, *filtered(in_scipy))
+    assert twin.effective_size > twin.steps[-1].points / 5
