@@ -119,8 +119,9 @@ def judged(name: str) -> str:
         program, data = Path(folder, f"{name}.stan"), Path(folder, "data.json")
         program.write_text(Path(__file__).with_name(program.name).read_text())
         cmdstanpy.write_stan_json(str(data), data_of(name))
-        fit = cmdstanpy.CmdStanModel(stan_file=program).sample(data, seed=1, show_progress=False)
-        draws = [word for file in fit.runset.csv_files for word in ("--draws", file)]
+        model = cmdstanpy.CmdStanModel(stan_file=program)
+        model.sample(data, seed=1, show_progress=False, output_dir=folder)
+        draws = [word for file in sorted(Path(folder).glob("*.csv")) for word in ("--draws", file)]
         command = [sys.executable, "-m", "bayestwin", "validate", program, "--data", data, *draws]
         output = subprocess.run(command, capture_output=True, text=True, cwd=folder).stdout
     return " ".join(output.splitlines()[:4])
