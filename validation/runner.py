@@ -121,7 +121,9 @@ def _with_references(
     from bayestwin.validation.references.search import with_reference
 
     progress(f"Looking for a reference: {', '.join(case.name for case in lacking)}")
-    tasks = [Task((case.name,), partial(with_reference, case, settings)) for case in lacking]
+    tasks = [
+        Task((case.name,), partial(with_reference, case, settings, progress)) for case in lacking
+    ]
     for task, found in workers.run(tasks):
         plan = by_name[task.key[0]]
         if isinstance(found, Crash):

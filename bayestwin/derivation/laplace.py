@@ -22,6 +22,8 @@ _STEPS, _MOST_HESSIANS = 8, 12
 # The step of a difference, in conditional sds. A gradient that is rounded to 32 bits, or that a
 # rule estimates, needs the longer one.
 _DIFFERENCE, _COARSE_DIFFERENCE = 1e-5, 0.02
+# An sd of this share of a value still spans some thousand floating-point numbers.
+_RESOLUTION = 1e-12
 # Where Q is not positive definite, its diagonal is raised by these shares of itself in turn.
 _DAMPINGS = 10.0 ** np.arange(-6, 5)
 
@@ -85,8 +87,13 @@ class Laplace:
     def conditional(self, peaks: Peaks) -> GaussianConditional:
         conditional = GaussianConditional(self.factor(peaks.entries), peaks.x)
         # Only a proposal rests on the factor, so its own rounding does not matter.
-        conditional.rounding = np.where(peaks.settled, 0.0, np.inf)
+        conditional.rounding = np.where(peaks.settled & self.is_resolved(peaks), 0.0, np.inf)
         return conditional
+
+    def is_resolved(self, peaks: Peaks) -> np.ndarray:
+        """Deep in a funnel, draws round to the mode itself, where the density is far too high."""
+        sds = np.abs(peaks.entries[self.hessian.diagonal].T) ** -0.5
+        return ~(sds < _RESOLUTION * np.abs(peaks.x)).any(axis=1)
 
     def batches(self, rows: int) -> Iterator[np.ndarray]:
         return self.density.batches(rows, 4 * self.hessian.colours * self.density.whole.size)

@@ -40,6 +40,8 @@ _MOST_REFITS = 3
 _SOUND_K, _LARGE = 0.5, 60
 # A tail does not matter if no one weight holds this share of the sum.
 _NOTICED = 1e-3
+# Only the widest draws may lie where rounding hides the density. They hold far less of the mass.
+_MOST_LOST = 0.005
 # Drawing by rejection ignores the heaviest weights, up to this share. That is under our own error.
 _CLIPPED = 0.005
 
@@ -154,7 +156,13 @@ class WeightedSample:
         return pareto_k_of(weights) if weights.max() > _NOTICED else 0.0
 
     def _pool(self, parts: list[tuple[np.ndarray, np.ndarray]]) -> None:
-        log_weights = np.array([each for _, each in parts])
+        given = np.array([each for _, each in parts])
+        if (lost := np.isnan(given).mean()) > _MOST_LOST:
+            raise NotDerivable(
+                f"rounding hides the density at {lost:.1%} of its draws, as deep in a funnel; "
+                "use the non-centred form, or a prior that keeps the sd away from zero"
+            )
+        log_weights = np.fmax(given, -np.inf)
         self.log_value = float(special.logsumexp(log_weights) - np.log(log_weights.size))
         if not np.isfinite(self.log_value):
             raise NotDerivable("its density is zero at every draw")
@@ -162,7 +170,7 @@ class WeightedSample:
         self.se = _STUDENT * float(standard_error(weights.mean(axis=1)))
         rows = np.concatenate([x for x, _ in parts])
         # The parts become views, so that the draws are held once.
-        parts[:] = zip(np.split(rows, len(parts)), log_weights, strict=True)
+        parts[:] = zip(np.split(rows, len(parts)), given, strict=True)
         replicate = np.arange(len(parts)).repeat(weights.shape[1])
         points = Weighted(rows, weights.ravel() / weights.size, replicate)
         rows[points.weights == 0] = rows[points.weights.argmax()]

@@ -10,6 +10,7 @@ import bayestwin as bt
 from bayestwin.density.languages import density_of
 from bayestwin.derivation import derive, planner, preparing, rules
 from bayestwin.derivation.annealing import Schedule, Target
+from bayestwin.derivation.deriving import plans_for
 from bayestwin.derivation.rules.latent import Latent
 from bayestwin.sparse.hessian import Hessian
 
@@ -278,3 +279,18 @@ def test_a_layout_that_misses_a_tail_is_fitted_again_to_the_draws(monkeypatch):
     twin = bt.derive(walk(in_pymc))
     assert_right(twin, *filtered(in_scipy))
     assert twin.effective_size > twin.steps[-1].points / 5
+
+
+@np.errstate(all="ignore")
+def test_draws_that_round_to_the_mode_get_no_weight():
+    """At an sd of 1e-40 all levels are one number, and the density there is 15 nats too high."""
+    with pm.Model() as model:
+        start = pm.Normal.dist(1, 1)
+        h = pm.GaussianRandomWalk("h", sigma=pm.HalfNormal("sd"), init_dist=start, shape=STEPS)
+        pm.Poisson("y", pt.exp(h), observed=COUNTS)
+    latent = next(plan for plan in plans_for(density_of(model)) if isinstance(plan, Latent))
+    latent.start_near(latent.filled(np.array([[-1.0]]))[0])
+    points, rng = latent.filled(np.array([[-1.0], [-92.0]])), np.random.default_rng(0)
+    usual, deep = latent.weighted_draws(points, 20, rng)[1]
+    assert np.isfinite(usual).all()
+    assert np.isnan(deep).all()

@@ -159,7 +159,7 @@ def _audit(subject: Subject, plan: Plan, session: Session, kept: _Kept) -> Model
     if subject.density.parameters:
         fit = _fit_of(subject, plan, session, parts)
         session.progress(f"{subject.name}: deriving the twin, and judging the fit.")
-        twin, case = _twin_of(subject.case, settings, parts)
+        twin, case = _twin_of(subject.case, settings, parts, session)
         draws = None if fit is None else _judge(subject, case, fit, twin, settings, parts)
         if plan.sbc:
             with parts.attempt("sbc"):
@@ -194,12 +194,14 @@ def _fit_of(subject: Subject, plan: Plan, session: Session, parts: _Parts) -> xr
     return None
 
 
-def _twin_of(case: Case, settings: Settings, parts: _Parts) -> tuple[DerivedTwin | None, Case]:
+def _twin_of(
+    case: Case, settings: Settings, parts: _Parts, session: Session
+) -> tuple[DerivedTwin | None, Case]:
     """The twin if there is one, and the case with the best reference to be had."""
     notes = case.notes
     if case.reference is None:
         with quietly():
-            case = with_reference(case, settings)
+            case = with_reference(case, settings, session.progress)
     if isinstance(case.reference, DerivedTwin):
         parts.made["derivation"] = case.reference.result
         return case.reference, case

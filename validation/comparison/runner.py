@@ -69,7 +69,7 @@ def run(
         prepared[engine.name] = attempt(partial(Timed, engine, model, own))
     if case.reference is None:
         session.progress(f"Looking for a reference: {case.name}")
-    if isinstance(found := attempt(partial(_with_fixed_reference, case, settings)), Crash):
+    if isinstance(found := attempt(partial(_with_fixed_reference, case, settings, session)), Crash):
         note = f"The search for a reference broke: {found.message}."
         found = replace(case, reference=None, prediction=None, notes=(*case.notes, note))
     reference = found.reference
@@ -107,10 +107,10 @@ def run(
     )
 
 
-def _with_fixed_reference(case: Case, settings: Settings) -> Case:
+def _with_fixed_reference(case: Case, settings: Settings, session: Session) -> Case:
     """The case with one `Reference` for all rows, and without its predictive."""
     if case.reference is None and case.model is not None:
-        case = with_reference(case, settings)
+        case = with_reference(case, settings, session.progress)
     reference = reference_of(replace(case, prediction=None))
     if reference is None:
         return replace(case, prediction=None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bayestwin.density.selection import chosen_variables
 from bayestwin.errors import NoPosterior, NotDerivable, Undefined
+from bayestwin.execution.progress import Progress, no_progress
 from bayestwin.execution.seeds import derive_seed
 from bayestwin.reference import Declined, Reference
 from bayestwin.validation.case import Case
@@ -13,7 +14,7 @@ from bayestwin.validation.settings import Settings
 _OF_TOLERANCE, _OF_EVIDENCE_TOLERANCE = 1 / 20, 1 / 50
 
 
-def by_derivation(case: Case, settings: Settings) -> Reference:
+def by_derivation(case: Case, settings: Settings, progress: Progress = no_progress) -> Reference:
     """It has all the parameters, as the test of dependence needs them."""
     from bayestwin.derivation import Precision, derive
     from bayestwin.derivation.twin.making import twin_of
@@ -24,12 +25,12 @@ def by_derivation(case: Case, settings: Settings) -> Reference:
     )
     try:
         seed = derive_seed(settings.seed, case.name, "derived")
-        found = derive(case.density, seed, precision)
+        found = derive(case.density, seed, precision, progress)
         names = [each.name for each in chosen_variables(found.whole)]
         names += [v.name for v in found.whole.derived if v.name in (settings.var_names or ())]
         while True:
             try:
-                return twin_of(found, names)
+                return twin_of(found, names, progress=progress)
             except Undefined as fault:
                 names = [name for name in names if name != fault.name]
     except NoPosterior:

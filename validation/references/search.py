@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from bayestwin.density.languages import density_of
 from bayestwin.errors import NoPosterior, describe_error
+from bayestwin.execution.progress import Progress, no_progress
 from bayestwin.reference import Declined, Reference
 from bayestwin.validation.case import Case, built
 from bayestwin.validation.references.derived import by_derivation
@@ -18,12 +20,14 @@ SOURCES: dict[str, Callable[[Case, Settings], Reference]] = {
 }
 
 
-def with_reference(case: Case, settings: Settings) -> Case:
+def with_reference(case: Case, settings: Settings, progress: Progress = no_progress) -> Case:
     """The case with the first reference that a source gives. Notes say why it is not exact."""
     ready, notes = replace(case, model=built(case.model)), list(case.notes)
     for name, source in SOURCES.items():
         try:
-            found = source(ready, settings)
+            # Only the derivation takes long before it returns.
+            shown = partial(by_derivation, progress=progress) if source is by_derivation else source
+            found = shown(ready, settings)
         except NoPosterior as reason:
             return replace(case, notes=(*notes, f"There is no reference, as {reason}."))
         except Declined as reason:

@@ -73,10 +73,11 @@ class Latent(Proposal):
     ) -> tuple[np.ndarray, np.ndarray]:
         shape = len(points), draws, len(self.removed)
         normals = rng.standard_normal((shape[0] * draws, shape[2]))
-        x, log_weights = self._target(points, self.given(points)).draws(
-            normals, self._schedule, rng
-        )
-        return x.reshape(shape), log_weights.reshape(shape[:2])
+        peaks = self._peaks(points)
+        target = self._target(points, self._laplace.conditional(peaks))
+        x, log_weights = target.draws(normals, self._schedule, rng)
+        is_resolved = self._laplace.is_resolved(peaks)[:, None]
+        return x.reshape(shape), np.where(is_resolved, log_weights.reshape(shape[:2]), np.nan)
 
     def step(self) -> Step:
         annealed = f" and {self._schedule.turns * self._schedule.steps} steps of annealing"

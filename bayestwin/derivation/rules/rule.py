@@ -174,7 +174,10 @@ class Proposal(Rule):
     def weighted_draws(
         self, points: np.ndarray, draws: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """x (row, draw, column), and log weights (row, draw) whose mean is the true density."""
+        """x (row, draw, column), and log weights (row, draw) whose mean is the true density.
+
+        A weight is nan where rounding hides it.
+        """
 
     @property
     @abstractmethod
