@@ -242,6 +242,10 @@ class Density(ABC):
         U = self.draw_prior(n, rng) if self.has("prior draws") else wide
         return np.where(np.isfinite(U), U, wide)
 
+    def values_of(self, U: np.ndarray, names: Collection[str]) -> Values:
+        """As `constrain`, but it may leave out the variables that are not named."""
+        return self.constrain(U)
+
     def other_starts(self) -> np.ndarray:
         """Points near modes that the model's form suggests, and that a search may not find."""
         return np.empty((0, self.size))

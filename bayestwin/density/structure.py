@@ -137,7 +137,8 @@ class Structure:
 
         def evaluate(points: np.ndarray) -> list[np.ndarray]:
             blocks = np.array_split(points, len(points) * width // _BLOCK_NUMBERS + 1)
-            parts = ([found[name] for name in names] for found in map(density.constrain, blocks))
+            found = (density.values_of(block, names) for block in blocks)
+            parts = ([each[name] for name in names] for each in found)
             columns = map(np.concatenate, zip(*parts, strict=True))
             return [each.reshape(len(points), -1).astype(float) for each in columns]
 

@@ -44,6 +44,9 @@ _CHEAP_WORK = 1e5
 class Importance:
     """Each mode has a map, and answers for the region in which its map's density is the largest."""
 
+    # One is usual.
+    most_refits = 3
+
     def __init__(self, remainder: Remainder, rng: np.random.Generator, meter: Meter) -> None:
         self.remainder, self._laplace = remainder, Laplace(remainder, remainder.names)
         self._heights = meter.counted(remainder.where_known, remainder.work)

@@ -31,6 +31,8 @@ _THINNING, _LARGEST_OF_MANY = 5, 1.3
 _FINER = 4
 # So many functions of the remainder alone are tabulated on all the points of a quadrature.
 _MOST_DIRECT = 64
+# Where they cost as much as the density, they take about a second.
+_DIRECT_WORK = 5e8
 # A table is good to this much in a probability in any case.
 _MOST_UNDEFINED = 1e-4
 
@@ -60,11 +62,21 @@ def tabulated(
         )
         direct = {name: size for name, size in direct.items() if size <= largest}
     meter.now("Tabulating the marginals", 0.0)
-    if direct:
-        evaluate, points = structure.values(list(direct)), solution.points
-        blocks = remainder.batches(len(points), 4 * remainder.whole.size)
+    groups = [(list(direct), solution.points)]
+    affordable = int(max(_DIRECT_WORK / structure.work, _POINTS[1]))
+    if solution.effective_size is None and len(solution.points) > 2 * affordable:
+        # A program may run its whole model for a derived quantity, and no control variate helps.
+        runs_whole = remainder.whole.structure() is None
+        costly = [name for name in direct if name not in remainder.whole.spans and runs_whole]
+        groups = [([name for name in direct if name not in costly], solution.points)]
+        groups += [(costly, solution.smaller(affordable))] if costly else []
+    for names, points in (group for group in groups if group[0]):
+        evaluate, blocks = (
+            structure.values(names),
+            remainder.batches(len(points), 4 * remainder.whole.size),
+        )
         values = [evaluate(remainder.filled(points.rows[rows])) for rows in blocks]
-        found |= _of_values(list(direct), values, points)
+        found |= _of_values(names, values, points)
     if not (waiting := {name: size for name, size in waiting.items() if name not in found}):
         return found
     effort, times = min((Precision.sds / precision.sds) ** 2, 4), _FINER if finer else 1

@@ -17,7 +17,7 @@ from bayestwin.derivation.quadrature import NothingLeft, SobolQuadrature
 from bayestwin.derivation.remainder import Remainder
 from bayestwin.derivation.rules.rule import Proposal
 from bayestwin.derivation.solution import Precision, Solution
-from bayestwin.derivation.weighing import UnderLayout, WeightedSample, draws_needed
+from bayestwin.derivation.weighing import DrawSource, UnderLayout, WeightedSample, draws_needed
 from bayestwin.errors import NotDerivable
 from bayestwin.integration.nodes import Weighted
 
@@ -56,10 +56,9 @@ def prepared(
             )
         return found
 
-    def weighing(source: Importance | UnderLayout, found: Guarded) -> Prepared:
+    def weighing(source: DrawSource, found: Guarded) -> Prepared:
         cost = draws_needed(source, precision) * source.draw_work
-        refit = source.refit if plan.size else None
-        solve = partial(WeightedSample, source, precision, rng, meter, refit)
+        solve = partial(WeightedSample, source, precision, rng, meter)
         return Prepared(plan, found, cost, solve)
 
     count = points_to_guard(plan)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -33,8 +33,6 @@ _MOST_NUMBERS, _MOST_GROWTH = 2**27, 6
 _MOST_PARETO_K, _LEAST_SIZE = 0.7, 1000
 # An evidence is reliable up to an error of 0.02 nats, and the rules add a little to this.
 _MOST_SE = 0.018
-# A pilot is too small to see a funnel's neck. All the draws do, and one refit to them is usual.
-_MOST_REFITS = 3
 # Above this Pareto k the weights have no variance. That is worth a cheap refit, if one of them is
 # so many times their mean.
 _SOUND_K, _LARGE = 0.5, 60
@@ -61,6 +59,12 @@ class DrawSource(Protocol):
     def replicate(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """About so many rows, and log weights whose mean is the integral."""
 
+    @property
+    def most_refits(self) -> int: ...
+
+    def refit(self, points: Weighted, rng: np.random.Generator) -> None:
+        """A pilot is too small to see a funnel's neck, which all the draws do."""
+
     def steps(self, draws: int) -> Sequence[Step]: ...
 
 
@@ -81,12 +85,11 @@ class WeightedSample:
         precision: Precision,
         rng: np.random.Generator,
         meter: Meter,
-        refit: Callable[[Weighted, np.random.Generator], None] | None = None,
     ) -> None:
         self.remainder, self._source = source.remainder, source
-        refits_left = _MOST_REFITS if refit else 0
-        while not self._weighed(precision, refits_left > 0, rng, meter) and refit:
-            refit(self.points, rng)
+        refits_left = source.most_refits
+        while not self._weighed(precision, refits_left > 0, rng, meter):
+            source.refit(self.points, rng)
             refits_left -= 1
         weights = self.points.weights
         if not (k := self._pareto_k) <= _MOST_PARETO_K:
@@ -237,8 +240,12 @@ class UnderLayout:
         x, log_weights = self._at(U, draws, rng)
         return x, (log_weights - log_q[:, None]).ravel()
 
+    @property
+    def most_refits(self) -> int:
+        """Weights that stay heavy after one come from the field, which no layout mends."""
+        return int(bool(self.outer))
+
     def refit(self, points: Weighted, rng: np.random.Generator) -> None:
-        """To the heaviest draws, which show a tail that the few nodes of the pilot did not."""
         assert self.outer
         own = self.remainder.columns.searchsorted(self.plan.columns)
         phi = self.outer.coordinates.inverse(points.rows[:, own])

@@ -225,6 +225,9 @@ class StanDensity(Density):
     def constrain(self, U: np.ndarray) -> Values:
         return self.written(U, (*self.parameters, *self.derived))
 
+    def values_of(self, U: np.ndarray, names: Collection[str]) -> Values:
+        return self.written(U, [v for v in (*self.parameters, *self.derived) if v.name in names])
+
     def unconstrain(self, values: Mapping[str, np.ndarray]) -> np.ndarray:
         arrays = (np.reshape(values[each.name], (-1, *each.shape)) for each in self.parameters)
         rows = np.hstack([array.reshape(len(array), -1, order="F") for array in arrays])
