@@ -199,6 +199,10 @@ class Reference:
         """The effective size of a weighted twin. Other references have none."""
         return None
 
+    def cdf_error_of(self, name: str) -> float:
+        """The bound on the error of one entry's CDF, which is at most `cdf_error`."""
+        return self.cdf_error
+
     def without(self, variables: Collection[str]) -> Reference:
         """The same reference without these variables. Joint parts need all its parameters."""
 

@@ -83,7 +83,8 @@ def tabulated(
     each = remainder.work + _NORMAL_WORK * sum(waiting.values())
 
     def on_points(count: float) -> Tables:
-        points, made = solution.smaller(int(count)), {}
+        made: Tables = {}
+        points = solution.smaller(int(count))
         points = points.at(remainder.filled(points.rows))
         for rule in reversed(rules_of(remainder)):
             own = {n: size for n, size in determined_by(rule.base).items() if n not in made}

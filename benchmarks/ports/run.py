@@ -124,7 +124,7 @@ def judged(name: str) -> str:
         draws = [word for file in sorted(Path(folder).glob("*.csv")) for word in ("--draws", file)]
         command = [sys.executable, "-m", "bayestwin", "validate", program, "--data", data, *draws]
         output = subprocess.run(command, capture_output=True, text=True, cwd=folder).stdout
-    return " ".join(output.splitlines()[:4])
+    return " ".join(output.split("The draws beside")[0].split())
 
 
 if __name__ == "__main__":

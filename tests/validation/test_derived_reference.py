@@ -1,6 +1,7 @@
 """The fit in hand, judged against the twin that is derived from the user's own model."""
 
 import runpy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -88,3 +89,14 @@ def test_a_default_fit_of_radon_passes_and_a_shifted_county_is_named(reference_d
     check = checks(model, twin, draws=draws)["posterior"]
     assert check.verdict == "fail"
     assert check.message.startswith("a[36]: mean 0.")
+
+
+def test_a_skewed_hyperparameter_is_not_held_to_the_error_of_another_table():
+    with pm.Model() as model:
+        effect = pm.Normal("effect", 0, pm.LogNormal("sd"), shape=6)
+        pm.Normal("y", effect, 1.0, observed=Y)
+    twin = derived(model)
+    coarse = replace(twin._tables["effect[0]"], cdf_error=0.2)
+    twin = replace(twin, _tables={**twin._tables, "effect[0]": coarse}, cdf_error=0.2)
+    assert twin.cdf_error_of("effect[0]") == pytest.approx(0.2)
+    assert twin.cdf_error_of("sd") < 0.02

@@ -199,7 +199,8 @@ class PosteriorTest(ConditionalTest):
     ) -> Column:
         name = scores[0].parameter
         cdf_error, size = self.reference.cdf_error, self.reference.effective_size
-        exact = Exact(marginal.mean, marginal.sd, marginal, 0.0, cdf_error, size)
+        own_error = self.reference.cdf_error_of(name)
+        exact = Exact(marginal.mean, marginal.sd, marginal, 0.0, own_error, size)
         if np.isnan(marginal.sd):
             mean, sd = marginal.integrated_moments(float(np.median(x)), float(x.std()))
             if np.isfinite(sd):

@@ -38,12 +38,23 @@ ENTRIES = (
         _case,
         too_slow_for_pymc=_NOT_PYMC,
     ),
-    *(
-        Entry(name, title, _case, too_slow_for_pymc=_NOT_PYMC)
-        for name, title in (
-            ("many-coefficients", "A logistic regression with 20 coefficients"),
-            ("count-level", "Poisson counts on a random walk of 60 steps"),
-            ("crossed-choices", "Yes-or-no answers of 30 people to 12 items"),
-        )
+    Entry(
+        "many-coefficients",
+        "A logistic regression with 20 coefficients",
+        _case,
+        too_slow_for_pymc=_NOT_PYMC,
+    ),
+    Entry(
+        "count-level",
+        "Poisson counts on a random walk of 60 steps",
+        _case,
+        known={"nutpie:diagnostics": "In this form NUTS diverges where q is large."},
+        too_slow_for_pymc=_NOT_PYMC,
+    ),
+    Entry(
+        "crossed-choices",
+        "Yes-or-no answers of 30 people to 12 items",
+        _case,
+        too_slow_for_pymc=_NOT_PYMC,
     ),
 )

@@ -82,6 +82,16 @@ class DerivedTwin(Reference):
     def weighted_size(self) -> float | None:
         return self.result.effective_size
 
+    def cdf_error_of(self, name: str) -> float:
+        """The bound on the error of one entry's CDF, which is at most `cdf_error`."""
+        if self.effective_size or name not in self._tables:
+            return self.cdf_error
+        return self._error_of_rules + self._tables[name].cdf_error
+
+    @cached_property
+    def _error_of_rules(self) -> float:
+        return max(self.cdf_error - max(each.cdf_error for each in self._tables.values()), 0.0)
+
     @cached_property
     def posterior(self) -> dict[str, ParameterSummary]:
         return _Posterior(self)
