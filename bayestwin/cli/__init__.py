@@ -1,5 +1,6 @@
 """The command line. Commands import what is heavy when they run, so that `--help` is quick."""
 
+import atexit
 import gc
 import os
 import sys
@@ -75,6 +76,8 @@ def _before_any_command(
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Python would otherwise search all of PyMC's objects for cycles as it exits.
+    atexit.register(gc.freeze)
     try:
         app()
     except InputError as error:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from scipy import special
 from bayestwin.density.starts import scattered
 from bayestwin.density.structure import Profiles, SlopedProfiles, groups_of
 from bayestwin.derivation.grids import Axis
+from bayestwin.derivation.linear_start import can_follow, linear_start
 from bayestwin.derivation.remainder import Remainder
 from bayestwin.derivation.rules.groups import (
     Together,
@@ -113,7 +114,7 @@ class Independent(Rule):
         starts = scattered(self.whole, _MOST_CLIMBS, rng, self.variables)
         starts = np.r_[self.whole.other_starts(), starts]
         found = [_refined(grid, draws, starts, nats, rng) for grid in self._grids]
-        self._grids = [grid for grid, _ in found]
+        self._grids = [grid.following(draws.rows, self.columns) for grid, _ in found]
         return Correction(*np.sum([astuple(each) for _, each in found], axis=0).tolist())
 
     @property
@@ -149,6 +150,8 @@ class _Grid:
     axis: Axis = _AXES[0]
     # The errors of all groups add up in the evidence, but a score has only its own group's.
     for_scores: Axis | None = None
+    # From points to the moves (row, group, member) of the start that follow them.
+    moves: Callable[[np.ndarray], np.ndarray] | None = None
 
     @property
     def nodes(self) -> int:
@@ -161,7 +164,7 @@ class _Grid:
 
     def given(self, points: np.ndarray) -> _GroupConditional:
         points = points.copy()
-        points[:, self.groups] = self.start
+        points[:, self.groups] = self.start + (self.moves(points) if self.moves else 0)
         return _GroupConditional(self, points, self.modes(points))
 
     def modes(self, points: np.ndarray) -> Modes:
@@ -186,6 +189,15 @@ class _Grid:
     def starting_near(self, point: np.ndarray) -> _Grid:
         found = self.given(point[None]).modes
         return replace(self, start=found.centre[0], root=found.root[0])
+
+    def following(self, points: np.ndarray, columns: np.ndarray) -> _Grid:
+        """With a start that follows these columns, if that leaves a climb only one iteration."""
+        if not (self.work > _COSTLY and can_follow(points, columns)):
+            return self
+        modes = self.given(points).modes
+        moves = linear_start(points, columns, modes.centre - self.start)
+        is_close = np.abs(self.start + moves(points) - modes.centre) < _CLOSE * _widths(modes)
+        return replace(self, moves=moves) if is_close.all() else self
 
     def other_modes(
         self, points: np.ndarray, starts: np.ndarray

@@ -14,6 +14,7 @@ from bayestwin.derivation.annealing import (
     variance_of,
 )
 from bayestwin.derivation.laplace import Laplace, Peaks
+from bayestwin.derivation.linear_start import can_follow, linear_start
 from bayestwin.derivation.other_modes import climbs_to_others, that_matter, unseen_mass
 from bayestwin.derivation.remainder import Remainder
 from bayestwin.derivation.rules.gaussian import GaussianConditional
@@ -33,8 +34,6 @@ _USUAL_STEPS, _CLIMBS, _CLIMBED_POINTS = 10, 8, 3
 _PILOT_DRAWS, _PILOT_POINTS, _SMALL_VARIANCE = 256, 8, 0.1
 # About so many draws share the work of one conditional.
 _USUAL_SHARING = 12
-# The start of a climb follows the rest linearly, up to so many sds from their mean.
-_LINEAR = 3.0
 
 
 class Latent(Proposal):
@@ -111,7 +110,8 @@ class Latent(Proposal):
             others = climbs_to_others(self._laplace, points[at], peak, count, rng)
             if others and that_matter(self._laplace, peak, others).any():
                 raise NotDerivable("the field has several modes, given the other parameters")
-        self._follow(points, peaks.x)
+        if can_follow(points, self.columns):
+            self._start = linear_start(points, self.columns, peaks.x)
         self._tune(points[:_PILOT_POINTS], peaks[:_PILOT_POINTS], rng)
         return Correction(nats=unseen, probability=unseen)
 
@@ -133,18 +133,6 @@ class Latent(Proposal):
         points = points.copy()
         points[:, self.removed] = self._start(points)
         return self._laplace.peaks(points, self._near.entries if self._near else None)
-
-    def _follow(self, points: np.ndarray, modes: np.ndarray) -> None:
-        rest = points[:, self.columns]
-        centre, spread = rest.mean(axis=0), rest.std(axis=0) + 1e-300
-
-        def features(points: np.ndarray) -> np.ndarray:
-            z = (points[:, self.columns] - centre) / spread
-            return np.c_[np.ones(len(z)), z.clip(-_LINEAR, _LINEAR)]
-
-        if len(points) >= 3 * (self.size + 1):
-            slopes = np.linalg.lstsq(features(points), modes)[0]
-            self._start = lambda points: features(points) @ slopes
 
     def _tune(self, points: np.ndarray, peaks: Peaks, rng: np.random.Generator) -> None:
         """Shift the draws from the mode to the mean, and choose the annealing.
