@@ -56,11 +56,11 @@ xarray.DataTree.from_dict(groups).to_netcdf(sys.argv[2])
 """
 JUDGE = """
 import sys, time, xarray, bayestwin as bt
-from bayestwin.execution.state import quietly
+from bayestwin.execution.state import quietly, reproducibly
 from bayestwin.validation.references.search import with_reference
 from bayestwin.validation.settings import SUPPLIED_TOLERANCE, Settings
 from bayestwin.validation.targets import cases_from
-with quietly():
+with quietly(), reproducibly():
     case = with_reference(cases_from(sys.argv[1])[0], Settings(tolerance=SUPPLIED_TOLERANCE))
 fit, element = xarray.load_datatree(sys.argv[2]), sys.argv[3]
 checks = bt.validate(case, draws=fit, progress=False).cases[0].checks
