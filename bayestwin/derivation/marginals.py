@@ -63,7 +63,7 @@ def tabulated(
         direct = {name: size for name, size in direct.items() if size <= largest}
     meter.now("Tabulating the marginals", 0.0)
     groups = [(list(direct), solution.points)]
-    affordable = int(max(_DIRECT_WORK / structure.work, _POINTS[1]))
+    affordable = int(max(_DIRECT_WORK / (structure.work + 1), _POINTS[1]))
     if solution.effective_size is None and len(solution.points) > 2 * affordable:
         # A program may run its whole model for a derived quantity, and no control variate helps.
         runs_whole = remainder.whole.structure() is None

@@ -106,15 +106,7 @@ class Search:
         The density has many local maxima along the `rough` axes. One such axis has been scanned,
         and is held at its best value. With more, only modes that repeat are a reason to stop.
         """
-        # Where most starts are impossible, the search would run out of them too soon.
-        for _ in range(_MOST_DRAWINGS):
-            if not more_starts or len(self._starts) >= min(most, _PLAIN_CLIMBS):
-                break
-            more = more_starts()
-            self._starts = np.r_[self._starts, more[np.isfinite(self._density(more))]]
-        most, is_new = min(most, len(self._starts)), True
-        if len(rough) == 1:
-            self._starts[:, rough] = self.best[0][rough]
+        is_new, drawings, held = True, _MOST_DRAWINGS, self.best[0][list(rough)]
         while True:
             reached = self._reached()
             missing = max(ARRIVALS * len(reached) - reached.sum(), least - self.climbs)
@@ -124,10 +116,17 @@ class Search:
             is_plain = len(reached) == 1 and not rough and reached[0] >= _LEAST_ARRIVALS
             if is_plain and self.climbs >= max(least, _PLAIN_CLIMBS):
                 return
-            if self.climbs >= most:
+            wanted = min(self.climbs + max(missing, self.climbs // 2), most)
+            # Where most starts are impossible, they may run out while new modes still turn up.
+            while more_starts and is_new and drawings and len(self._starts) < wanted:
+                more, drawings = more_starts(), drawings - 1
+                self._starts = np.r_[self._starts, more[np.isfinite(self._density(more))]]
+            if (count := min(wanted, len(self._starts)) - self.climbs) <= 0:
                 break
+            if len(rough) == 1:
+                self._starts[:, rough] = held
             known = len(self._modes)
-            self._wave(min(max(missing, self.climbs // 2), most - self.climbs))
+            self._wave(count)
             is_new = self._shares()[self._modes >= known].sum() > _NEW_MASS
         if (is_new and self.climbs > 1) or len(rough) > 1:
             raise QuadratureError(
