@@ -8,11 +8,13 @@ import numpy as np
 from scipy import special
 
 from bayestwin.density.interface import Parameter
+from bayestwin.density.structure import Structure
 from bayestwin.derivation.meter import Meter
 from bayestwin.derivation.remainder import Remainder
 from bayestwin.derivation.rules.rule import Rule, rules_of
 from bayestwin.derivation.solution import Precision, Solution
 from bayestwin.derivation.threads import in_threads
+from bayestwin.derivation.weighing import LARGEST_OF_MANY
 from bayestwin.errors import Undefined
 from bayestwin.integration.marginals import MarginalTable, of_normals, of_values
 from bayestwin.integration.nodes import Weighted
@@ -24,9 +26,10 @@ type Tables = dict[str, list[MarginalTable]]
 _POINTS, _WORK, _NORMAL_WORK = (256, 2**12), 1.5e8, 300.0
 # At the default precision, so many values are drawn in all, within these bounds for one element.
 _VALUES, _LEAST_VALUES, _VALUES_EACH = 2**21, 2**13, 2**16
-# Costly conditionals are first tried at a fifth of a weighted twin's effective size. Of many errors
-# from 32 replicates, the largest is about 1.3 times too large.
-_THINNING, _LARGEST_OF_MANY = 5, 1.3
+# Costly conditionals are first tried at a fifth of a weighted twin's effective size.
+_THINNING = 5
+# What a quantity depends on is tried at so many points, with draws of these widths in sds.
+_TRIED_POINTS, _SPREADS = 64, np.geomspace(1, 8, 16)
 # A finer table of a few elements takes so many times the points and the values.
 _FINER = 4
 # So many functions of the remainder alone are tabulated on all the points of a quadrature.
@@ -46,39 +49,76 @@ def tabulated(
     finer: bool = False,
 ) -> Tables:
     """Each variable is tabulated at the outermost rule that its value depends on."""
-    remainder = solution.remainder
-    found: Tables = {}
-    structure, waiting = remainder.structure(), {each.name: each.size for each in variables}
+    waiting = {each.name: each.size for each in variables}
+    meter.now("Tabulating the marginals", 0.0)
+    found = _of_the_remainder(solution, waiting)
+    if waiting := {name: size for name, size in waiting.items() if name not in found}:
+        found |= _under_conditionals(solution, waiting, precision, rng, meter, finer)
+    return found
 
-    def determined_by(part: Remainder) -> dict[str, int]:
-        gone = np.setdiff1d(np.arange(part.whole.size), part.columns)
-        return {name: size for name, size in waiting.items() if not structure.depends(name, gone)}
 
-    direct = determined_by(remainder)
-    if solution.effective_size is None and rules_of(remainder):
-        totals = np.cumsum(sizes := sorted(direct.values()))
+def _determined_by(part: Remainder, structure: Structure, sizes: dict[str, int]) -> dict[str, int]:
+    gone = np.setdiff1d(np.arange(part.whole.size), part.columns)
+    return {name: size for name, size in sizes.items() if not structure.depends(name, gone)}
+
+
+def _unmoved(solution: Solution, sizes: dict[str, int]) -> dict[str, int]:
+    """Those that no draw of the rules' variables changes, even far out in their conditionals."""
+    remainder, rng = solution.remainder, np.random.default_rng(0)
+    evaluate = remainder.structure().values(list(sizes))
+    points = remainder.filled(solution.smaller(_TRIED_POINTS).rows)
+    before, draws = evaluate(points), len(_SPREADS)
+    for rule in reversed(rules_of(remainder)):
+        scores = rng.standard_normal((len(points), draws, len(rule.removed)))
+        scores *= np.resize(_SPREADS, (len(points), draws, 1))
+        points = rule.completed(points, rule.given(points).from_scores(scores.clip(-5, 5)))
+        draws = 1
+    return {
+        name: sizes[name]
+        for name, a, b in zip(sizes, before, evaluate(points), strict=True)
+        if np.array_equal(a.repeat(len(_SPREADS), axis=0), b)
+    }
+
+
+def _of_the_remainder(solution: Solution, sizes: dict[str, int]) -> Tables:
+    """The tables of those variables that the solution's own points determine."""
+    remainder, is_quadrature = solution.remainder, solution.effective_size is None
+    whole, structure = remainder.whole, remainder.structure()
+    direct = _determined_by(remainder, structure, sizes)
+    # Without a graph, any derived quantity may depend on all, and takes a run of the whole model.
+    opaque = {n: size for n, size in sizes.items() if n not in whole.spans}
+    opaque = opaque if whole.structure() is None else {}
+    if is_quadrature and rules_of(remainder):
+        if few := {name: size for name, size in opaque.items() if size <= _MOST_DIRECT}:
+            direct |= _unmoved(solution, few)
+        totals = np.cumsum(ordered := sorted(direct.values()))
         largest = max(
-            (s for s, t in zip(sizes, totals, strict=True) if t <= _MOST_DIRECT), default=0
+            (s for s, t in zip(ordered, totals, strict=True) if t <= _MOST_DIRECT), default=0
         )
         direct = {name: size for name, size in direct.items() if size <= largest}
-    meter.now("Tabulating the marginals", 0.0)
     groups = [(list(direct), solution.points)]
     affordable = int(max(_DIRECT_WORK / (structure.work + 1), _POINTS[1]))
-    if solution.effective_size is None and len(solution.points) > 2 * affordable:
-        # A program may run its whole model for a derived quantity, and no control variate helps.
-        runs_whole = remainder.whole.structure() is None
-        costly = [name for name in direct if name not in remainder.whole.spans and runs_whole]
-        groups = [([name for name in direct if name not in costly], solution.points)]
-        groups += [(costly, solution.smaller(affordable))] if costly else []
+    costly = [name for name in direct if name in opaque]
+    if costly and is_quadrature and len(solution.points) > 2 * affordable:
+        cheap = [name for name in direct if name not in costly]
+        groups = [(cheap, solution.points), (costly, solution.smaller(affordable))]
+    found: Tables = {}
     for names, points in (group for group in groups if group[0]):
-        evaluate, blocks = (
-            structure.values(names),
-            remainder.batches(len(points), 4 * remainder.whole.size),
-        )
+        evaluate, blocks = structure.values(names), remainder.batches(len(points), 4 * whole.size)
         values = [evaluate(remainder.filled(points.rows[rows])) for rows in blocks]
         found |= _of_values(names, values, points)
-    if not (waiting := {name: size for name, size in waiting.items() if name not in found}):
-        return found
+    return found
+
+
+def _under_conditionals(
+    solution: Solution,
+    waiting: dict[str, int],
+    precision: Precision,
+    rng: np.random.Generator,
+    meter: Meter,
+    finer: bool,
+) -> Tables:
+    remainder = solution.remainder
     effort, times = min((Precision.sds / precision.sds) ** 2, 4), _FINER if finer else 1
     each = remainder.work + _NORMAL_WORK * sum(waiting.values())
 
@@ -87,7 +127,8 @@ def tabulated(
         points = solution.smaller(int(count))
         points = points.at(remainder.filled(points.rows))
         for rule in reversed(rules_of(remainder)):
-            own = {n: size for n, size in determined_by(rule.base).items() if n not in made}
+            left = {name: size for name, size in waiting.items() if name not in made}
+            own = _determined_by(rule.base, remainder.structure(), left)
             meter.now("Tabulating the marginals", len(points) * each)
             goes_on = len(made) + len(own) < len(waiting)
             tables, points = _given(rule, points, own, goes_on, effort, times, rng, meter)
@@ -98,18 +139,18 @@ def tabulated(
 
     count = times * effort * _WORK / each
     if not (size := solution.effective_size):
-        return found | on_points(np.clip(count, _POINTS[0], times * _POINTS[1]))
+        return on_points(np.clip(count, _POINTS[0], times * _POINTS[1]))
     # Where the conditionals change little with the point, a few points give the same error.
     if count < size and _is_worth(tables := on_points(size / _THINNING), size):
-        return found | tables
-    return found | on_points(2 * size)
+        return tables
+    return on_points(2 * size)
 
 
 def _is_worth(tables: Tables, size: float) -> bool:
     """Whether the measured errors are no larger than so many independent draws would show."""
     marginals = [each for own in tables.values() for each in own if each.distribution.std() > 0]
     errors = [max(t.mean_se, 2**0.5 * t.sd_se) / t.distribution.std() for t in marginals]
-    return max(errors, default=0) * size**0.5 < _LARGEST_OF_MANY
+    return max(errors, default=0) * size**0.5 < LARGEST_OF_MANY
 
 
 def of_draws(

@@ -23,6 +23,8 @@ from bayestwin.results.derivation import Step
 
 # With so many replicates an error is known to 13%, and 1.96 of it, widened, covers 95%.
 REPLICATES, _STUDENT = 32, 1.04
+# Of many errors from these replicates, the largest is so many times too large.
+LARGEST_OF_MANY = 1.3
 # The aims are pursued for about 3 s of work. Beyond that, errors in sds may be so many times the
 # aim, which by default is an effective size of 6,000. The largest of some hundred
 # measured errors is then under 0.02 sds.
@@ -189,8 +191,7 @@ def measured_size(points: Weighted) -> float:
     X = points.rows[:, columns]
     z = (X - points.weights @ X) / np.sqrt(points.weights @ (X - points.weights @ X) ** 2)
     errors = np.sort(points.error_of_mean(z))[::-1]
-    # The largest of many estimated errors is too large by about 1.3 times.
-    return float((errors[0] / (1 + 0.3 * (len(errors) > 8))) ** -2)
+    return float((errors[0] / (LARGEST_OF_MANY if len(errors) > 8 else 1)) ** -2)
 
 
 @dataclass(frozen=True, eq=False)

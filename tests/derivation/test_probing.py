@@ -11,11 +11,13 @@ from bayestwin.density.languages import density_of
 from bayestwin.density.probing import ProbedStructure
 from bayestwin.derivation.deriving import plans_for
 from bayestwin.derivation.guard import guarded
+from bayestwin.derivation.outer import Outer
 from bayestwin.integration.nodes import Weighted
 
 GROUP = np.arange(60) % 20
 Y = np.random.default_rng(0).normal(np.random.default_rng(1).normal(size=20)[GROUP], 0.7)
 HITS = (Y > 0).astype(int)
+CUT = Y[GROUP == 0].mean() + 0.95
 NODES, WEIGHTS = special.roots_hermitenorm(120)
 SDS, WEIGHTS = np.exp(0.5 * NODES[np.abs(NODES) < 14]), WEIGHTS / WEIGHTS.sum()
 
@@ -232,3 +234,65 @@ def test_a_large_dense_block_is_declined_before_its_pattern_is_made():
 
     with pytest.raises(bt.NotDerivable, match="30,000 dimensions are left"):
         bt.derive(Dense())
+
+
+class WithQuantities(Groups):
+    derived = (*Groups.derived, bt.Parameter("seldom"))
+    work = 1e5
+
+    def constrain(self, U):
+        return super().constrain(U) | {"seldom": np.where(U[:, 1] > CUT, 100, U[:, 0])}
+
+
+def test_a_function_of_the_hyperparameters_alone_gets_a_fine_table():
+    """It is no worse than that of 4,096 independent draws, by Kolmogorov's bound at 95%."""
+    twin = bt.derive(WithQuantities(), precision=0.01)
+    x, error = np.linspace(-1, 0.5, 16), twin.cdf_error_of("sd")
+    assert error < 1.36 / 4096**0.5
+    found = twin.marginals["sd"].cdf(np.exp(x))
+    assert found == pytest.approx(twin.marginals["log_sd"].cdf(x), abs=error)
+
+
+def test_a_quantity_that_a_group_effect_seldom_moves_keeps_that_chance():
+    twin = bt.derive(WithQuantities())
+    weights = np.log(WEIGHTS[np.abs(NODES) < 14]) + [of_normal_groups(sd) for sd in SDS]
+    precision = 3 / 0.49 + SDS**-2
+    beyond = stats.norm(Y[GROUP == 0].sum() / 0.49 / precision, precision**-0.5).sf(CUT)
+    expected = special.softmax(weights) @ beyond
+    assert 0.001 < expected < 0.01
+    assert 1 - twin.marginals["seldom"].cdf(50) == pytest.approx(expected, rel=0.2)
+
+
+class TwoSigns(bt.Density):
+    """Each of eight means is seen through its square or its exponential, at a declared high cost.
+
+    Like a Stan program, it has no prior to draw from.
+    """
+
+    parameters = (bt.Parameter("x", (8,)),)
+    keeps_constants = True
+    work = 1e5
+
+    def log_density(self, U):
+        return self.log_density_and_gradient(U)[0]
+
+    def log_density_and_gradient(self, U):
+        signal = np.c_[U[:, :1] ** 2, np.exp(U[:, 1:])]
+        slopes = np.c_[2 * U[:, :1], signal[:, 1:]]
+        log_p = stats.norm.logpdf(U, 0.5, 2) + stats.norm.logpdf(9, signal, 0.2)
+        return np.fmax(log_p.sum(axis=1), -np.inf), (0.5 - U) / 4 + (9 - signal) / 0.04 * slopes
+
+
+def test_climbs_with_a_head_start_find_a_second_mode(monkeypatch):
+    ascents, ascended = [], Outer._ascended
+    monkeypatch.setattr(Outer, "_ascended", lambda *given: ascents.append(1) or ascended(*given))
+    x = np.linspace(-4, 4, 8001)
+    first, other = (
+        stats.norm.pdf(x, 0.5, 2) * stats.norm.pdf(9, signal, 0.2) for signal in (x**2, np.exp(x))
+    )
+    twin = bt.derive(TwoSigns())
+    assert ascents
+    expected = np.log(np.trapezoid(first, x)) + 7 * np.log(np.trapezoid(other, x))
+    assert twin.log_evidence == pytest.approx(expected, abs=4 * twin.se)
+    share = first[x < 0].sum() / first.sum()
+    assert twin.marginals["x[0]"].cdf(0) == pytest.approx(share, abs=0.02)

@@ -11,7 +11,11 @@ from bayestwin.density.languages import density_of
 from bayestwin.derivation import derive, planner, preparing, rules
 from bayestwin.derivation.annealing import Schedule, Target
 from bayestwin.derivation.deriving import plans_for
+from bayestwin.derivation.marginals import _is_worth
 from bayestwin.derivation.rules.latent import Latent
+from bayestwin.derivation.weighing import UnderLayout
+from bayestwin.integration.marginals import of_values
+from bayestwin.integration.nodes import Weighted
 from bayestwin.sparse.hessian import Hessian
 
 STEPS, GRID = 30, np.linspace(-6, 6, 241)
@@ -294,3 +298,28 @@ def test_draws_that_round_to_the_mode_get_no_weight():
     usual, deep = latent.weighted_draws(points, 20, rng)[1]
     assert np.isfinite(usual).all()
     assert np.isnan(deep).all()
+
+
+@pytest.mark.parametrize(("every", "is_declined"), [(1000, False), (50, True)])
+def test_a_twin_is_declined_if_rounding_hides_many_weights(monkeypatch, every, is_declined):
+    replicate = UnderLayout.replicate
+
+    def with_losses(source, count, rng):
+        x, log_weights = replicate(source, count, rng)
+        return x, np.where(rng.random(len(x)) < 1 / every, np.nan, log_weights)
+
+    monkeypatch.setattr(UnderLayout, "replicate", with_losses)
+    monkeypatch.setattr(planner, "MOST_MAPPED", 0)
+    in_pymc, in_scipy = LIKELIHOODS["zero-inflated"]
+    if is_declined:
+        with pytest.raises(bt.NotDerivable, match="rounding hides the density at 2"):
+            bt.derive(walk(in_pymc))
+    else:
+        assert_right(bt.derive(walk(in_pymc)), *filtered(in_scipy))
+
+
+@pytest.mark.parametrize(("draws", "is_worth"), [(2000, False), (40_000, True)])
+def test_a_table_of_fewer_draws_does_not_pass_for_the_twins_effective_size(draws, is_worth):
+    x = np.random.default_rng(0).normal(size=draws)
+    points = Weighted(x[:, None], np.full(draws, 1 / draws), np.arange(draws) % 32)
+    assert _is_worth({"x": [of_values(x, points)]}, 10_000) == is_worth

@@ -34,6 +34,8 @@ _SCOPE = (
     "does not show that the model is the one that you meant, nor rule out a mode that a search "
     "from the prior did not find."
 )
+# In sds. Reading a table adds about so much to any error.
+_SMALLEST_STATED = 1e-4
 
 
 def twin_of(
@@ -83,7 +85,7 @@ def twin_of(
         origin=origin_of(derivation) if to_keep else None,
         blame="engine",
         scope=" ".join(scope),
-        description=_description(result, cdf_error, "derived from the model"),
+        description=_description(result, "derived from the model"),
     )
     if not varying:
         return twin
@@ -116,7 +118,7 @@ def twin_from(stored: StoredTwin) -> DerivedTwin:
         origin=stored.origin,
         blame="engine",
         scope=" ".join([_SCOPE, *_on_left_out(result.left_out), *_on_dependence(stored, varying)]),
-        description=_description(result, stored.table_error, source),
+        description=_description(result, source),
     )
 
 
@@ -192,12 +194,13 @@ def _on_dependence(stored: StoredTwin, varying: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _description(result: DerivationResult, cdf_error: float, source: str) -> str:
+def _description(result: DerivationResult, source: str) -> str:
     steps = "; ".join(f"{', '.join(step.variables)} {step.method}" for step in result.steps)
     made = f"{source} ({steps or 'no parameters'})"
     if result.is_weighted:
         return f"A weighted twin with an effective size of {result.effective_size:,.0f}, {made}"
-    return f"An exact twin, {made}, good to {cdf_error:.1g} in a probability"
+    error = max(result.mean_error, _SMALLEST_STATED)
+    return f"An exact twin, {made}, with standard errors of up to {error:.1g} sd in a mean"
 
 
 def _worded(steps: Sequence[Step], is_proved: bool) -> tuple[Step, ...]:
