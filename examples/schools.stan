@@ -20,5 +20,7 @@ model {
 }
 generated quantities {
   real variance = square(tau);
-  array[J] real y_new = normal_rng(theta, se);
+  array[J] real y_rep = normal_rng(theta, se);
+  vector[J] log_lik;
+  for (j in 1:J) log_lik[j] = normal_lpdf(y[j] | theta[j], se[j]);
 }

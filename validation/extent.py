@@ -109,7 +109,10 @@ def notes_on(case: Case, fit: Fit | None, var_names: Names) -> list[str]:
     elif case.model is not None and not isinstance(case.model, Twin) and not reference.logpdf:
         judged = {*by_variable(reference.parameters), *by_variable(reference.entries)}
         judged |= {each.name for each in chosen_variables(case.density)}
-        if long := [each.name for each in case.density.derived if each.name not in judged]:
+        rest = [each.name for each in case.density.derived if each.name not in judged]
+        if terms := [name for name in rest if name in case.density.log_terms]:
+            notes.append(f"Not judged, as terms of the log density: {', '.join(terms)}.")
+        if long := [name for name in rest if name not in terms]:
             notes.append(
                 f"Not judged, as too long: {', '.join(long)}. To judge a Deterministic with a "
                 "value for each row of data, name it in `var_names`."

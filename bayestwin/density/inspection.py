@@ -52,6 +52,9 @@ class Inspection:
     `values` always holds the parameters on their own scales, with one of the `draws` in each row.
     """
 
+    # The number of an array's first element.
+    first_index = 0
+
     def __init__(self, density: Density) -> None:
         self.density = density
 

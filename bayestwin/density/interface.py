@@ -125,6 +125,8 @@ class Density(ABC):
         The model's free parameters.
     derived : sequence of Parameter
         Functions of the parameters that `constrain` also returns. None by default.
+    log_terms : collection of str
+        Those of `derived` that hold terms of the log density. They are judged only if asked for.
     keeps_constants : bool
         Whether the density has all its normalising constants, so that its integral is the
         evidence. False by default, since a dropped constant cannot be detected.
@@ -169,6 +171,7 @@ class Density(ABC):
 
     parameters: Sequence[Parameter]
     derived: Sequence[Parameter] = ()
+    log_terms: Collection[str] = ()
     keeps_constants: bool = False
     constant_se: float = 0.0
     custom_prior_fault: str | None = None

@@ -18,8 +18,9 @@ _SPARE_ELEMENTS = 1000
 def chosen_variables(density: Density, var_names: VarNames = None) -> list[Parameter]:
     """The parameters and Deterministics that `var_names` chooses, in the model's order.
 
-    By default these are all, but for Deterministics that have a value for each row of the data or
-    far outnumber the parameters. As in ArviZ, ``"~name"`` leaves one variable out.
+    By default these are all, but for Deterministics that have a value for each row of the data, far
+    outnumber the parameters, or are terms of the log density. As in ArviZ, ``"~name"`` leaves one
+    variable out.
     """
     hidden = latent_names(density)
     parameters = [each for each in density.parameters if each.name not in hidden]
@@ -73,6 +74,7 @@ def _short_deterministics(density: Density) -> list[Parameter]:
     return [
         each
         for each in density.derived
+        if each.name not in density.log_terms
         if each.shape in shapes
         or (rows.isdisjoint(each.shape) and each.size <= 2 * density.size + _SPARE_ELEMENTS)
     ]

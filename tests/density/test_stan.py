@@ -12,6 +12,7 @@ from scipy import stats
 
 import bayestwin as bt
 from bayestwin.density.inspection import inspection_of
+from bayestwin.density.selection import chosen_variables
 from bayestwin.density.stan.data import as_json
 
 pytestmark = ports.needs_stan
@@ -41,7 +42,14 @@ def test_a_rejected_point_spoils_no_other():
 
 
 def test_only_generated_quantities_that_are_not_random_are_kept():
-    assert [each.name for each in bt.StanDensity(SCHOOLS, DATA).derived] == ["theta", "variance"]
+    density = bt.StanDensity(SCHOOLS, DATA)
+    assert [each.name for each in density.derived] == ["theta", "variance", "log_lik"]
+
+
+def test_a_log_likelihood_with_the_shape_of_a_parameter_is_judged_only_if_named():
+    density = bt.StanDensity(SCHOOLS, DATA)
+    assert [each.name for each in chosen_variables(density)][3:] == ["theta", "variance"]
+    assert [each.name for each in chosen_variables(density, "log_lik")] == ["log_lik"]
 
 
 def test_the_regression_passes_against_its_twin():
@@ -147,4 +155,25 @@ def test_a_stan_program_gives_its_text_and_takes_other_data():
     assert "parameters {" in inspection.source()
     assert inspection_of(inspection.with_input("se", 2.5)).inputs()["se"].tolist() == [2.5] * 8
     with pytest.raises(bt.InputError, match="no generated quantity log_lik"):
-        inspection.log_likelihood({}, 1)
+        inspection_of(ports.in_stan()).log_likelihood({}, 1)
+    with pytest.raises(bt.InputError, match="no generated quantity y_rep"):
+        inspection_of(ports.in_stan()).replicate({}, 1, np.random.default_rng(0))
+
+
+def test_the_programs_own_replicates_follow_its_likelihood_and_repeat():
+    inspection = inspection_of(bt.StanDensity(SCHOOLS, DATA))
+    values = {"z": np.tile(np.arange(8.0), (2000, 1)), "tau": np.full(2000, 2), "mu": np.ones(2000)}
+    first, again = (inspection.replicate(values, 2000, np.random.default_rng(0)) for _ in "12")
+    scores = (first["y"] - 1 - 2 * np.arange(8)) / json.loads(DATA.read_text())["se"]
+    assert stats.kstest(scores.ravel(), "norm").pvalue > 1e-3
+    np.testing.assert_array_equal(first["y"], again["y"])
+
+
+def test_an_audit_checks_the_fit_and_numbers_an_outlier_as_stan_does():
+    # The last school alone is measured well enough to move the posterior.
+    data = {"J": 8, "y": [1, 0, -1, 2, 0, 1, -2, 40], "se": [*[1e4] * 7, 5]}
+    result = bt.audit(SCHOOLS, data=data, target_accept=0.95, progress=False)
+    (model,) = result.models
+    assert [check.variable for check in model.posterior_predictive] == ["y"]
+    assert "y[8]" in model.loo[0].unreliable
+    assert "CmdStan" in result.versions and "pymc" not in result.versions

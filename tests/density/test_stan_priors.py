@@ -166,3 +166,19 @@ def test_statements_are_classed_from_the_text(tmp_path, model, roles):
 def test_the_statement_that_stands_in_the_way_is_named(tmp_path, model, reason):
     (path := tmp_path / "m.stan").write_text(f"parameters {{ real m; }} model {{ {model} }}")
     assert reason in StanSource.read(path).why_no_evidence()
+
+
+def test_log_densities_and_random_positions_are_followed_into_generated_quantities(tmp_path):
+    (path := tmp_path / "m.stan").write_text(
+        """data { vector[2] y; } parameters { matrix[2, 2] m; }
+        model { to_vector(m) ~ normal(0, 1); }
+        generated quantities {
+          vector[2] terms;
+          for (i in 1:2) terms[i] = log(0.5) + normal_lpdf(y[i] | m[i, i], 1);
+          real total = sum(terms);
+          vector[2] membership = softmax(terms);
+          row_vector[2] first = row(m, 1), any = row(m, categorical_rng(membership));
+        }"""
+    )
+    flow = StanSource.read(path).statements.flow
+    assert (flow.summing, flow.random) == ({"terms", "total"}, {"any"})

@@ -29,6 +29,7 @@ def leave_one_out(
     chains: int,
     false_alarm: float,
     rng: np.random.Generator,
+    first_index: int = 0,
 ) -> tuple[tuple[LeaveOneOut, ...], Values]:
     """The records, and each observation's elpd.
 
@@ -38,7 +39,7 @@ def leave_one_out(
     for name, terms in log_likelihood.items():
         if terms[0].size < 2:
             continue
-        record, pointwise[name], weights = _loo(name, terms, chains)
+        record, pointwise[name], weights = _loo(name, terms, chains, first_index)
         is_reliable = record.above_threshold <= _MOST_UNRELIABLE * record.observations
         if is_reliable and name in simulated and simulated[name].shape == terms.shape:
             pit = _pit(observed[name].ravel(), simulated[name].reshape(weights.shape), weights, rng)
@@ -99,7 +100,9 @@ def _joined(values: Values) -> np.ndarray:
     return np.concatenate([x.ravel() for x in values.values()] or [np.empty(0)])
 
 
-def _loo(name: str, terms: np.ndarray, chains: int) -> tuple[LeaveOneOut, np.ndarray, np.ndarray]:
+def _loo(
+    name: str, terms: np.ndarray, chains: int, first_index: int
+) -> tuple[LeaveOneOut, np.ndarray, np.ndarray]:
     """The record, each observation's elpd, and the smoothed weights by (draw, observation)."""
     by_chain = untied(terms).reshape(chains, len(terms) // chains, -1)
     data = xr.Dataset({"y": (("chain", "draw", "observation"), by_chain)})
@@ -112,7 +115,8 @@ def _loo(name: str, terms: np.ndarray, chains: int) -> tuple[LeaveOneOut, np.nda
     # Where ArviZ can fit no k, the weights are not to be trusted.
     k = np.nan_to_num(loo.pareto_k.values, nan=np.inf)
     above = [at for at in np.argsort(-k) if k[at] > loo.good_k]
-    labels = Parameter(name, terms.shape[1:]).elements
+    numbers = tuple(range(first_index, first_index + length) for length in terms.shape[1:])
+    labels = Parameter(name, terms.shape[1:], labels=numbers).elements
     record = LeaveOneOut(
         variable=name,
         observations=len(k),

@@ -58,6 +58,8 @@ class StanDensity(Density):
     """
 
     language = "Stan"
+    # The names that loo, priorsense and brms use.
+    log_terms: Collection[str] = frozenset(["log_lik", "lprior"])
 
     def __new__(cls, path: Any = "", data: Any = None) -> StanDensity:
         if cls is StanDensity and not has_cmdstan():
@@ -78,8 +80,14 @@ class StanDensity(Density):
             for each in self._described("generated quantities")
             if statements and each.name not in statements.flow.random
         }
+        self.random = {
+            name: Parameter(name, self._server.shapes[name])
+            for name, declared in self.source.info["generated quantities"].items()
+            if statements and name in statements.flow.random and declared["type"] in ("real", "int")
+        }
         short = [each for each in self.generated.values() if each.size <= _LONGEST_GENERATED]
         self.derived = (*self._described("transformed parameters"), *short)
+        self.log_terms = {*self.log_terms, *(statements.flow.summing if statements else ())}
 
     def __getstate__(self) -> dict[str, Any]:
         # Each worker would otherwise integrate the prior again.
@@ -167,6 +175,8 @@ class StanDensity(Density):
                 statements = self.source.statements
                 is_doubted = statements and statements.terms("doubtful")
                 return self._normalised[1] if is_doubted else self.source.why_not_apart()
+            case "prior draws" | "simulation":
+                return "a Stan program cannot draw from its own priors"
         return "a Stan program gives only its densities, and the gradient of their product"
 
     def log_density(self, U: np.ndarray) -> np.ndarray:
@@ -242,7 +252,8 @@ class StanDensity(Density):
             if all(p in self.parameters for p in wanted)
             else StanTask.TRANSFORMED
         )
-        task = StanTask.GENERATED if any(each.name in self.generated for each in wanted) else task
+        if any(each.name in self.generated or each.name in self.random for each in wanted):
+            task = StanTask.GENERATED
         chosen = np.concatenate([self._columns[each.name] for each in wanted])
         blocks = np.array_split(U, len(U) * len(chosen) // _BLOCK_NUMBERS + 1)
         rows = np.concatenate([self._server(task, x, len(chosen), chosen)[0] for x in blocks])

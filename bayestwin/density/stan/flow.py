@@ -116,7 +116,8 @@ class Flow:
     """`terms` has what each statement adds to the target, and `jacobians` says which are those.
 
     `rejects` are the statements that reject a point on account of a parameter, outside a density.
-    `random` are the generated quantities that depend on a random number.
+    `random` are the generated quantities that depend on a random number, and `summing` the
+    variables that add up log densities.
     """
 
     def __init__(self, blocks: Mapping[str, Sequence[Tree]]) -> None:
@@ -134,6 +135,7 @@ class Flow:
                 self._run(statement, frame)
         generated = self.declared["generatedquantitiesblock"]
         self.random = {name for name in generated if self.whole(frame.variables[name]).is_random}
+        self.summing = {name for name, each in frame.variables.items() if each.calls - each.bent}
 
     def whole(self, value: Value) -> Value:
         """With all that its calls are computed from."""
@@ -273,7 +275,8 @@ class Flow:
             kept = (
                 x for x, part in zip(given[1:], tree.parts[1:], strict=True) if not part.is_integer
             )
-            return given[0] | joined(kept)
+            # A position may be drawn at random.
+            return given[0] | joined(kept) | Value(is_random=self.whole(joined(given)).is_random)
         value = joined(given).computed()
         if name.endswith("_rng"):
             # Random transformed data are drawn once, and are data from then on.

@@ -1,7 +1,8 @@
-"""What a Stan program tells: its text, its data, its priors, and by convention `log_lik`."""
+"""What a Stan program tells: its text, data and priors, and by convention `log_lik` and `y_rep`."""
 
 from __future__ import annotations
 
+import copy
 import json
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bayestwin.density.inspection import Inspection, is_standardised_effect, numeric
-from bayestwin.density.interface import Values
+from bayestwin.density.interface import Parameter, Values
 from bayestwin.density.stan.adapter import StanDensity
 from bayestwin.density.stan.factors import BY_ELEMENT, Factors, PriorFactor
 from bayestwin.density.stan.families import UNIVARIATE
@@ -22,6 +23,7 @@ _MOST_NUMBERS = 8e7
 
 class StanInspection(Inspection):
     density: StanDensity
+    first_index = 1
 
     def inputs(self) -> Values:
         return numeric(json.loads(self.density.data))
@@ -29,13 +31,36 @@ class StanInspection(Inspection):
     def source(self) -> str:
         return self.density.text
 
+    def replicate(self, values: Values, draws: int, rng: np.random.Generator) -> Values:
+        """A copy of the density starts Stan's generator afresh, so that an audit repeats."""
+        observed = self.density.observed() or {}
+        wanted = [self._replicate_of(name, y, len(observed) == 1) for name, y in observed.items()]
+        found = copy.copy(self.density).written(self.density.unconstrain(values), wanted)
+        return {
+            name: found[each.name].reshape(draws, *y.shape)
+            for (name, y), each in zip(observed.items(), wanted, strict=True)
+        }
+
+    def _replicate_of(self, name: str, y: np.ndarray, is_only: bool) -> Parameter:
+        if not np.array_equal(y.ravel(), (given := self.inputs().get(name, np.empty(0))).ravel()):
+            raise InputError(f"the program's likelihood is not of {name} just as it is given")
+        # A forecast is random too, so only the usual names say that one repeats the data.
+        stems = [name, *["y"] * is_only]
+        names = {f"{stem}{gap}rep".lower() for stem in stems for gap in ("_", "")}
+        for each in self.density.random.values():
+            if each.name.lower() in names and each.shape == given.shape:
+                return each
+        raise InputError(f"the program has no generated quantity {name}_rep that simulates {name}")
+
     def log_likelihood(self, values: Values, draws: int) -> Values:
         density = self.density
         if (log_lik := density.generated.get("log_lik")) is None:
             raise InputError("there is no generated quantity log_lik")
         if draws * log_lik.size > _MOST_NUMBERS:
             raise InputError(f"{draws:,} draws of log_lik's {log_lik.size:,} values are too many")
-        return density.written(density.unconstrain(values), [log_lik])
+        terms = density.written(density.unconstrain(values), [log_lik])["log_lik"]
+        shapes = {name: y.shape for name, y in (density.observed() or {}).items()}
+        return {next(iter(shapes)) if [*shapes.values()] == [log_lik.shape] else "log_lik": terms}
 
     def joint_log_likelihood(self, values: Values, draws: int) -> Values:
         return {"all": self.density.log_prior_and_likelihood(self.density.unconstrain(values))[1]}

@@ -38,7 +38,7 @@ class InterpretedDensity(StanDensity):
         require_extra("stanli", f"CmdStan was not found ({HOW_TO_INSTALL}). Without it, a program")
         if not Path(path).is_file():
             raise InputError(f"no such file: {path}")
-        self.path, self.data, self.generated = Path(path), as_json(data), {}
+        self.path, self.data, self.generated, self.random = Path(path), as_json(data), {}, {}
         self.text = self.path.read_text("utf-8", errors="replace")
         variables = [
             Parameter(name, shape, labels=tuple(range(1, n + 1) for n in shape))
