@@ -19,6 +19,7 @@ _CHAIN_COLUMNS = {b"chain", b".chain", b"chain__"}
 
 
 _TOTAL_TIME = re.compile(r"#\s*(\d[\d.]*(?:e[+-]?\d+)?) seconds \(Total\)")
+_VERSION = ("major", "minor", "patch")
 _APPROXIMATIONS = ("variational", "laplace", "pathfinder")
 
 
@@ -29,6 +30,7 @@ class StanOutput(NamedTuple):
     method: str
     sig_figs: int | None
     seconds: float | None
+    version: str
 
 
 def is_cmdstan(path: Path) -> bool:
@@ -72,6 +74,7 @@ def read_cmdstan(path: Path) -> StanOutput:
         method,
         None if digits is None else int(digits) if int(digits) > 0 else _DEFAULT_DIGITS,
         None if seconds is None else float(seconds),
+        ".".join(filter(None, (settings.get(f"stan_version_{part}") for part in _VERSION))),
     )
 
 

@@ -103,8 +103,9 @@ def _read_file(file: Path, reader_options: dict[str, Any]) -> _Chains:
     if cmdstan:
         refuse_options("a CmdStan file", **reader_options)
         with reading(file, "CmdStan"):
-            table, method, sig_figs, seconds = read_cmdstan(file)
+            table, method, sig_figs, seconds, version = read_cmdstan(file)
         chains = _from_table(table, np.arange(len(table))[None, :], (), _DIVERGING[:1])
+        chains.posterior.attrs.update(inference_library="Stan", inference_library_version=version)
         return chains._replace(sig_figs=sig_figs, method=method, seconds=seconds)
     table = read_table(file, **reader_options)
     index = [table.find([*_present(table, names), names[-1]][0]) for names in (_CHAIN, _DRAW)]

@@ -319,9 +319,10 @@ class ComparisonCalibration:
 class ModelAudit:
     """One model's parts. One that is missing has its reason in `not_made`, under its own name.
 
-    `sampler` made the fit, or is "supplied". `other_data` names the observed variables of which the
-    fit has kept other values than the model's. If `twin_drawn`, the fit would not do for the checks
-    of the model and its priors, and these used draws from the twin.
+    `sampler` made the fit, or is "supplied", and then `software` is what the fit says made it.
+    `other_data` names the observed variables of which the fit has kept other values than the
+    model's. If `twin_drawn`, the fit would not do for the checks of the model and its priors, and
+    these used draws from the twin.
     """
 
     name: str
@@ -336,6 +337,7 @@ class ModelAudit:
     loo: tuple[LeaveOneOut, ...] = ()
     power_scaling: PowerScaling | None = None
     sampler: str = ""
+    software: str = ""
     other_data: tuple[str, ...] = ()
     twin_drawn: bool = False
     not_made: dict[str, str] = field(default_factory=dict)

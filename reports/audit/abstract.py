@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from bayestwin.reports.audit import comparison
 from bayestwin.reports.audit.findings import (
+    agrees_but_for_diagnostics,
     diagnosed,
     first_estimates,
     reference_of,
     ruled_out,
     sizes_of,
 )
+from bayestwin.reports.text import shorten
 from bayestwin.results.audit import AuditResult, Finding, ModelAudit, SectionName
 from bayestwin.results.records import SUPPLIED, Check
 from bayestwin.words import count, listing
@@ -35,7 +37,7 @@ def paragraph(result: AuditResult) -> str:
     fitted = [model for model in result.models if not model.is_point]
     said = [_models(result.models), _chains(fitted), diagnosed(_checks_of(fitted, "diagnostics"))]
     said += _verdicts(result, fitted)
-    if len(result.models) == 1 and fitted and fitted[0].is_confirmed:
+    if len(result.models) == 1 and fitted:
         said.append(first_estimates(fitted[0]))
     said += _checks(result)
     said.append(comparison.by_bayes_factor(result))
@@ -69,16 +71,21 @@ def _checks_of(models: Sequence[ModelAudit], kind: str) -> list[Check]:
 
 
 def _chains(models: Sequence[ModelAudit]) -> str:
-    fits = [(m.sampler, m.posterior) for m in models if m.posterior and m.posterior.chains]
+    fits = [(m, m.posterior) for m in models if m.posterior and m.posterior.chains]
     if not fits or len(fits) < len(models):
         return ""
     sizes = dict.fromkeys(
         f"{count(fit.chains or 1, 'chain')} of {count(fit.draws // (fit.chains or 1), 'draw')}"
-        + f" from {sampler}" * (sampler != SUPPLIED)
-        for sampler, fit in fits
+        + _maker(model)
+        for model, fit in fits
     )
     start = "The fit had" if len(models) == 1 else "The fits had"
     return f"{start} {listing(list(sizes))}."
+
+
+def _maker(model: ModelAudit) -> str:
+    maker = model.software if model.sampler == SUPPLIED else model.sampler
+    return maker and f" from {shorten(maker, 80)}"
 
 
 def _verdicts(result: AuditResult, models: Sequence[ModelAudit]) -> Iterator[str]:
@@ -102,7 +109,13 @@ def _verdicts(result: AuditResult, models: Sequence[ModelAudit]) -> Iterator[str
     if failed:
         against = " or ".join(dict.fromkeys(map(reference_of, failed)))
         yield f"{fits(failed)} does not match {against}, so its estimates should not be reported."
-    if rest := [model for model in models if not any(model is m for m in (*passed, *failed))]:
+    if near := [model for model in models if agrees_but_for_diagnostics(model)]:
+        against = " or ".join(dict.fromkeys(map(reference_of, near)))
+        yield (
+            f"{fits(near)} showed no error beside {against}, but its diagnostics fell short, so it "
+            "could not be confirmed."
+        )
+    if rest := [m for m in models if not any(m is told for told in (*passed, *failed, *near))]:
         yield (
             f"The fits of {listing([model.name for model in rest])} could not be confirmed."
             if len(rest) > 1

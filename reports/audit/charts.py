@@ -10,6 +10,8 @@ from bayestwin.results.charts import Chart, Panel, Series
 _MOST_PANELS = 6
 # On a linear scale, the data then get less than an eighth of the height.
 _FLATTENED = 8
+# In nats. A curve that moves less must look flat, and not fill its panel.
+_FLAT = 0.5
 
 
 def _chart(name: str, caption: str, panels: Iterable[Panel]) -> Iterator[Chart]:
@@ -102,7 +104,9 @@ def curves(found: Sequence[Curve]) -> Iterator[Chart]:
         caption = (
             f"{_plotted(found[0])}, as one prior at a time is stretched about its centre, or from "
             "zero if it is positive. "
-            "It comes from reweighted draws, and a curve ends where they can no longer tell. "
+            + "A prior that both models have is stretched in both. "
+            * bool(found[0].against)
+            + "It comes from reweighted draws, and a curve ends where they can no longer tell. "
             "The band is ± 2 standard errors."
         )
         yield Chart(name="widened priors", caption=caption, panels=panels, columns=3)
@@ -130,11 +134,13 @@ def _curve(curve: Curve) -> Panel:
     if turns := tuple(turn.at for turn in curve.turns if turn.factor == 1):
         zeros = (0.0,) * len(turns)
         series += [Series(style="rings", x=turns, y=zeros, colour="vermilion", label="turn")]
-    is_refitted = curve.method == "refitted"
+    is_refitted, middle = curve.method == "refitted", (min(lower) + max(upper)) / 2
+    is_flat = max(upper) - min(lower) < _FLAT and not (curve.against and abs(middle) < log(100))
     return Panel(
         title="" if is_refitted else curve.name,
         x_label=curve.name if is_refitted else "relative width of the prior",
         y_label="log Bayes factor" if curve.against else "Δ log evidence",
         series=tuple(series),
         log_x=x[0] > 0,
+        y_limits=(middle - _FLAT, middle + _FLAT) if is_flat else None,
     )

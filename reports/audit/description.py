@@ -36,7 +36,9 @@ def table(caption: str, header: Sequence[str], rows: Iterable[Sequence[str]]) ->
 def for_a_reader(text: str) -> str:
     """Without the sentences on choosing variables. Those left out are named with the estimates."""
     sentences = re.split(r"(?<=\.) ", text)
-    return " ".join(s for s in sentences if not ("`var_names`" in s or "as too long" in s))
+    return " ".join(
+        s for s in sentences if not ("`var_names`" in s or s.startswith("Not judged, as"))
+    )
 
 
 def blocks(audit: ModelAudit) -> Iterator[Block]:

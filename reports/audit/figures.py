@@ -14,6 +14,7 @@ _UNLIKE = 3
 # Simulations that spread over so many times the data's size have long tails. Their quantiles are
 # then known to one digit at best.
 _LONG_TAILED = 100
+_USUAL_ESS = 400
 
 
 def rough(value: float | None, digits: int = 2) -> str:
@@ -27,7 +28,9 @@ def rough(value: float | None, digits: int = 2) -> str:
 
 
 def effective_size(ess: float | None) -> str:
-    """Two digits, rounded down: 396 must not read as the 400 that is usually asked for."""
+    """Two digits, rounded down. Under the 400 that is usually asked for, as a warning gives it."""
+    if ess and ess < _USUAL_ESS - 0.5:
+        return f"{ess:.0f}"
     return rough(ess and float(Context(2, ROUND_FLOOR).create_decimal(repr(float(ess)))))
 
 
@@ -76,7 +79,9 @@ def quoted(each: Estimate) -> str:
 
 
 def sd_of(each: Estimate) -> str:
-    return supported(each.sd, _either_way(each.sd_error), each.sd)
+    """No finer than the mean beside it, if that leaves two digits."""
+    error = max(_either_way(each.sd_error), min(_either_way(each.mean_error), (each.sd or 0) / 10))
+    return supported(each.sd, error, each.sd)
 
 
 def ends_of(each: Estimate) -> list[str]:

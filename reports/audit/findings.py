@@ -196,7 +196,8 @@ def _judged(model: ModelAudit, run: Result) -> str:
         hint = " Check too that it is a fit of this model and these data." * is_open
         return f"The fit does not match {against}: {_cause(run)}.{hint}"
     if run.verdict != "pass":
-        return f"The fit could not be confirmed: {_cause(run)}."
+        agrees = f" Its draws show no error beside {against}." * agrees_but_for_diagnostics(model)
+        return f"The fit could not be confirmed: {_cause(run)}.{agrees}"
     if any(check.conditional for check in run.cases[0].checks):
         return (
             "The fit passes for one block of parameters given the others. That is all that could "
@@ -205,6 +206,15 @@ def _judged(model: ModelAudit, run: Result) -> str:
     chosen = " in the chosen variables" * bool(run.settings.var_names)
     bounds = ruled_out(run.cases[0].checks)
     return f"The fit matches {against}{chosen}{': ' * bool(bounds)}{bounds}."
+
+
+def agrees_but_for_diagnostics(model: ModelAudit) -> bool:
+    if not model.validation or model.validation.verdict != "inconclusive" or model.other_data:
+        return False
+    checks = model.validation.cases[0].checks
+    others = [check for check in checks if check.kind != "diagnostics"]
+    is_whole = all(check.verdict == "pass" and not check.conditional for check in others)
+    return is_whole and any(check.kind == "posterior" for check in others)
 
 
 def _cause(run: Result) -> str:
@@ -260,18 +270,23 @@ def by_variable(estimates: Sequence[Estimate]) -> dict[str, list[Estimate]]:
 
 
 def first_estimates(model: ModelAudit) -> str:
-    """Whole variables, the smallest first, as far as a sentence has room."""
+    """Whole variables, the smallest first, as far as a sentence has room.
+
+    Unless the fit is confirmed, the figures are the twin's.
+    """
     if not model.posterior:
         return ""
+    estimates = model.posterior.estimates if model.is_confirmed else model.posterior.twin
     # A Deterministic may repeat an element of another, and the shorter name is the author's.
-    longest_first = sorted(model.posterior.estimates, key=lambda each: -len(each.name))
+    longest_first = sorted(estimates, key=lambda each: -len(each.name))
     names = {(e.mean, e.sd): e.name for e in longest_first if e.sd != 0}
-    varying = [e for e in model.posterior.estimates if names.get((e.mean, e.sd)) == e.name]
+    varying = [e for e in estimates if names.get((e.mean, e.sd)) == e.name]
     chosen: list[Estimate] = []
     for own in sorted(by_variable(varying).values(), key=len):
         chosen += own * (len(chosen) + len(own) <= _QUOTED)
     listed = "; ".join(quoted(e) for e in varying if e in chosen)
     start = f"Posterior means and central {model.posterior.prob:.0%} intervals"
+    start += f", from {reference_of(model)} and not from the fit," * (not model.is_confirmed)
     verb = "were" if len(chosen) == len(varying) else "include"
     return f"{start} {verb}: {listed}." * bool(chosen)
 

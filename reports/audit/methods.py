@@ -24,7 +24,7 @@ def cited_methods(result: AuditResult) -> Cited:
             said.append((sentence, list(cited)))
 
     derived = [model.name for model in models if model.derivation]
-    of = f" of {listing(derived)}" if len(models) > 1 else ""
+    of = f" of {'each of ' * (len(derived) > 1)}{listing(derived)}" * (len(models) > 1)
     is_weighted = any(model.derivation and model.derivation.is_weighted for model in models)
     how = "integration and weighted draws" if is_weighted else "analytic or numerical integration"
     tell(

@@ -28,7 +28,8 @@ from bayestwin.words import count, listing
 
 # A variable gets a row for each element up to these sizes: group effects, and coefficients.
 _MOST_EFFECTS, _MOST_COEFFICIENTS = 20, 100
-_MOST_SENSITIVE = 10
+# Bounds on the rows of sensitivities. One that rounds to zero needs no row.
+_LEAST_SENSITIVE, _MOST_SENSITIVE, _NOTICED = 3, 10, 0.005
 _DIAGNOSES = {
     "none": MISSING,
     "conflict": "possible conflict",
@@ -83,7 +84,9 @@ def _of_fit(run: Result) -> Iterator[Block]:
         yield from _in_full(run)
         return
     (case,) = run.cases
-    others = (each for each in case.checks if each is not check and each.verdict != "pass")
+    lacking = [each for each in case.checks if each.verdict != "pass"]
+    # The finding above gives the cause, if there is only one.
+    others = [each for each in lacking if each is not check and len(lacking) > 1]
     yield diagnosed([each for each in case.checks if each.kind == "diagnostics"])
     yield from (Item(explanation(c), status(c), c.kind.capitalize()) for c in others)
     yield from supplied.largest_errors(check)
@@ -193,15 +196,23 @@ def fit(audit: ModelAudit) -> Iterator[Block]:
                 f"of {loo.variable}{led} {listing(list(loo.unreliable))}. The posterior depends "
                 "strongly on each, so the elpd may be too high. Check whether they are outliers."
             )
+    if audit.posterior_predictive and (bare := [loo for loo in audit.loo if not loo.pit_ecdf]):
+        names = listing([loo.variable for loo in bare])
+        yield Note(
+            f"The calibration of the leave-one-out predictions of {names} was not tested. That "
+            "takes a simulation of each value, and a reliable LOO for nine in ten of them."
+        )
     yield from charts.calibration(audit.loo)
 
 
 def sensitivity(audit: ModelAudit, curves: Sequence[Curve]) -> Iterator[Block]:
     if scaling := audit.power_scaling:
         total = len(scaling.quantities)
+        moved = sum(each.prior >= _NOTICED for each in scaling.quantities)
+        shown = scaling.quantities[: min(max(moved, _LEAST_SENSITIVE), _MOST_SENSITIVE)]
         yield table(
             "Sensitivity to power scaling, the most sensitive first"
-            + f" ({_MOST_SENSITIVE} of {total:,})" * (total > _MOST_SENSITIVE),
+            + f" ({len(shown)} of {total:,})" * (total > len(shown)),
             ("Quantity", "Prior", "Likelihood", "Shift, sds", "Change in sd", "ArviZ's reading"),
             (
                 (
@@ -210,7 +221,7 @@ def sensitivity(audit: ModelAudit, curves: Sequence[Curve]) -> Iterator[Block]:
                     *(change(each.shift, ".2f"), change(each.rescaling, ".0%")),
                     _DIAGNOSES[each.diagnosis],
                 )
-                for each in scaling.quantities[:_MOST_SENSITIVE]
+                for each in shown
             ),
         )
         left_out = f" {scaling.left_out:,} elements of the largest variables are left out."
@@ -254,7 +265,7 @@ def _varied(curve: Curve) -> str:
 def reproduce(result: AuditResult) -> Iterator[Block]:
     yield Code(result.command or "")
     yield table(
-        "The data's SHA-256",
+        "The SHA-256 of each model's observed values, with the predictors as it uses them",
         ("Model", "Hash"),
         ((m.name, m.data_hash or m.not_made.get("data_hash", MISSING)) for m in result.models),
     )

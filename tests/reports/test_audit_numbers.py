@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+from bayestwin.reports.audit import charts
 from bayestwin.reports.audit.figures import (
     change,
     effective_size,
@@ -9,11 +10,12 @@ from bayestwin.reports.audit.figures import (
     nats,
     quoted,
     rough,
+    sd_of,
     simulated_range,
 )
 from bayestwin.reports.numbers import supported
 from bayestwin.reports.text import bayes_factor
-from bayestwin.results.audit import Estimate
+from bayestwin.results.audit import Curve, Estimate
 
 
 @pytest.mark.parametrize(
@@ -48,7 +50,8 @@ def test_a_log_bayes_factor_ends_at_its_error():
 
 
 def test_an_effective_size_is_never_rounded_up():
-    assert [effective_size(ess) for ess in (396, 997.2, 4500.0, None)] == [
+    assert [effective_size(ess) for ess in (396, 399.8, 997.2, 4500.0, None)] == [
+        "396",
         "390",
         "990",
         "4,500",
@@ -70,3 +73,33 @@ def test_a_quoted_mean_has_the_digits_of_its_interval():
 def test_a_far_tail_of_simulations_has_one_digit():
     assert simulated_range(0, 5.4e9, 81) == ["0", "5 × 10⁹"]
     assert simulated_range(0, 5.4e9, 1e9) == ["0", "5.4 × 10⁹"]
+
+
+def test_an_sd_has_the_digits_of_its_mean_but_at_least_two():
+    def shown(sd, mean_error):
+        figures = {"mean": 0.0, "sd": sd, "lower": -1, "upper": 1, "interval_error": 0.1}
+        return sd_of(Estimate(name="b", **figures, mean_error=mean_error, sd_error=0.002))
+
+    assert [shown(0.1863, 0.006), shown(0.1863, 0.003), shown(0.612, 0.06)] == [
+        "0.19",
+        "0.186",
+        "0.61",
+    ]
+
+
+def test_a_curve_that_hardly_moves_is_drawn_flat():
+    x, y = (0.25, 1.0, 4.0), (10.353, 10.354, 10.355)
+    curve = Curve(
+        name="b",
+        method="reweighted",
+        model="one",
+        against="other",
+        as_written=1.0,
+        values=x,
+        log_bayes_factor=y,
+        se=(0.001,) * 3,
+        turns=(),
+        warnings=(),
+    )
+    (chart,) = charts.curves([curve])
+    assert chart.panels[0].y_limits == pytest.approx((9.854, 10.854))

@@ -21,7 +21,6 @@ from bayestwin.errors import InputError, describe_error
 from bayestwin.execution.seeds import derive_seed
 from bayestwin.execution.session import Session
 from bayestwin.execution.state import quietly
-from bayestwin.execution.versions import versions
 from bayestwin.marginal_likelihood.runs import PooledEstimate
 from bayestwin.results.audit import NO_PARAMETERS, AuditResult, Curve, LooDifference, ModelAudit
 from bayestwin.results.evidence import EvidenceResult
@@ -33,6 +32,7 @@ from bayestwin.validation.audit.description import describe
 from bayestwin.validation.audit.draws import AuditDraws, affordable
 from bayestwin.validation.audit.posterior import summarise
 from bayestwin.validation.audit.power_scaling import power_scale
+from bayestwin.validation.audit.software import maker_of, versions_for
 from bayestwin.validation.audit.subject import Subject
 from bayestwin.validation.audit.widening import Widened, widen
 from bayestwin.validation.case import Case
@@ -121,7 +121,7 @@ def run(subjects: Sequence[Subject], plan: Plan, session: Session) -> AuditResul
         not_made=parts.not_made,
         false_alarm=FALSE_ALARM,
         seed=plan.settings.seed,
-        versions=versions(),
+        versions=versions_for(subjects, audits),
         command=session.command,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         seconds=round(time.monotonic() - start, 1),
@@ -184,6 +184,7 @@ def _data_hash(subject: Subject) -> str:
 def _fit_of(subject: Subject, plan: Plan, session: Session, parts: _Parts) -> xr.DataTree | None:
     if subject.fit is not None:
         parts.made |= {"sampler": SUPPLIED, "other_data": fits.other_data(subject, subject.fit)}
+        parts.made["software"] = maker_of(subject.fit)
         return subject.fit
     engine = plan.sampler or fits.sampler_for(subject)
     plan.settings.refuse_unused_options([engine.name], ())
@@ -272,7 +273,13 @@ def _check_fit(
         log_likelihood = subject.inspection.log_likelihood(values, draws.count)
         level = FALSE_ALARM * _SHARE_OF_LOO
         found, elpd = loo.leave_one_out(
-            log_likelihood, observed, simulated, draws.chains, level, rng
+            log_likelihood,
+            observed,
+            simulated,
+            draws.chains,
+            level,
+            rng,
+            subject.inspection.first_index,
         )
         parts.made["loo"] = found
         kept.scored = loo.Scored(elpd, observed, sum(each.above_threshold for each in found))

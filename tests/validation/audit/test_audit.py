@@ -180,6 +180,26 @@ def test_a_stale_fit_is_the_only_concern_and_the_model_is_checked_by_its_twin():
     result = audit(normal, draws=fit_of(y=Y + 1))
     assert (result.verdict, concerns(result)) == ("fail", {"computation"})
     assert "its estimates should not be reported" in top(result)
+    assert f"and not from the fit, were: mu = {posterior().mean():.3f} (" in top(result)
+
+
+def test_poor_diagnostics_alone_are_told_from_a_wrong_fit():
+    fit = fit_of()
+    fit["sample_stats"] = xr.Dataset({"diverging": fit["posterior"]["mu"] > posterior().ppf(0.9)})
+    result = audit(normal, draws=fit)
+    assert result.verdict == "inconclusive"
+    assert "showed no error beside the exact posterior, but its diagnostics" in top(result)
+    few = audit(normal, draws=fit_of().isel(draw=slice(20)))
+    assert few.verdict != "pass" and "no error" not in top(few)
+
+
+def test_the_report_names_the_software_of_the_fit_and_only_that_of_the_audit(tmp_path):
+    fit = fit_of()
+    fit["posterior"].attrs.update(inference_library="turing", inference_library_version="0.4")
+    fit.to_netcdf(tmp_path / "fit.nc")
+    result = audit(normal, draws=tmp_path / "fit.nc")
+    assert "4 chains of 500 draws from turing 0.4." in top(result)
+    assert "pymc" in result.versions and not {"jax", "bambi"} & result.versions.keys()
 
 
 def test_a_fit_that_kept_other_data_is_stale_even_if_its_draws_pass():
