@@ -71,13 +71,13 @@ def derivation_blocks(result: DerivationResult) -> list[Block]:
     blocks: list[Block] = []
     for at, step in enumerate(result.steps, 1):
         blocks += [f"{at}. {step.description}", Equations([step.formula])]
-    blocks.append(Note(_SYMBOLS * bool(result.steps)))
+    blocks.append(Note.general(_SYMBOLS * bool(result.steps)))
     if not result.is_weighted and len(result.steps) > 1:
         blocks.append(
             "The derived conditional density agreed with the model's own, both in the bulk and far "
             "out."
         )
-    return [*blocks, Note(_SCOPE)]
+    return [*blocks, Note.general(_SCOPE)]
 
 
 def _title(result: DerivationResult) -> str:

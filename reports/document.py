@@ -31,9 +31,17 @@ _NUMBER = re.compile(r"([<>≤≥≈±+−-] ?)*\d.{0,27}|–|undefined|")
 
 @dataclass(frozen=True)
 class Note:
-    """Small print: how to read the table or figure before it."""
+    """Small print: how to read the table or figure before it.
+
+    One that `is_general` holds for any model, so a report on several need not repeat it.
+    """
 
     text: str
+    is_general: bool = False
+
+    @classmethod
+    def general(cls, text: str) -> Note:
+        return cls(text, is_general=True)
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """The document of an audit: a summary, nine sections and the methods."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from bayestwin.reports.audit import comparison, description, sections
 from bayestwin.reports.audit.abstract import paragraph
 from bayestwin.reports.audit.methods import cited_methods
-from bayestwin.reports.document import Block, Document, DocumentSection, Item, Items
+from bayestwin.reports.document import Block, Document, DocumentSection, Item, Items, Note, filled
 from bayestwin.reports.text import MISSING
 from bayestwin.reports.wording import marked
 from bayestwin.results.audit import AuditResult, Finding, ModelAudit, SectionName
@@ -58,10 +59,29 @@ def document(result: AuditResult) -> Document:
         elif len(result.models) == 1:
             blocks += of_each_model[name](result.models[0])
         else:
-            blocks += [DocumentSection(m.name, list(of_each_model[name](m))) for m in result.models]
+            told: dict[Note | TextTable, str] = {}
+            for model in result.models:
+                own = _said_once(of_each_model[name](model), model.name, told)
+                blocks.append(DocumentSection(model.name, list(own)))
         body.append(DocumentSection(title, blocks, anchor=name.replace("_", "-")))
     methods = DocumentSection("Methods", [cited_methods(result)], anchor="methods")
     return Document(top.title, top.headline, [*top.blocks, *body, methods], top.status, top.created)
+
+
+def _said_once(
+    blocks: Iterable[Block], model: str, told: dict[Note | TextTable, str]
+) -> Iterator[Block]:
+    """Without the general notes and the tables of data that were `told` for an earlier model."""
+    for block in filled(list(blocks)):
+        if isinstance(block, DocumentSection):
+            yield replace(block, blocks=list(_said_once(block.blocks, model, told)))
+        elif isinstance(block, TextTable) and block.caption.startswith(description.DATA):
+            first = told.setdefault(block, model)
+            yield block if first == model else Note(f"{block.caption} are as for {first}.")
+        elif isinstance(block, Note) and block.is_general:
+            yield from [block] * (told.setdefault(block, model) == model)
+        else:
+            yield block
 
 
 def summary(result: AuditResult) -> Document:

@@ -15,6 +15,7 @@ from bayestwin.results.audit import DataSummary, Description, ModelAudit, Variab
 from bayestwin.results.charts import TextTable
 from bayestwin.words import count
 
+DATA = "The data's"
 _MOST_SOURCE_LINES, _MOST_LEVELS = 150, 6
 _RELATIONS = {"parameter": "∼", "observed": "∼", "deterministic": "=", "potential": "adds"}
 # The likelihood comes first, as in a paper.
@@ -77,7 +78,7 @@ def _equations(description: Description) -> Iterator[Block]:
     key = [meaning for pattern, meaning in _KEY.items() if re.search(pattern, text)]
     if description.statement:
         key.insert(0, "In a predictor, each term stands for its columns times its coefficients.")
-    yield Note(" ".join(key))
+    yield Note.general(" ".join(key))
 
 
 def _element(variable: Variable) -> str:
@@ -111,7 +112,7 @@ def _data(data: Sequence[DataSummary]) -> Iterator[Block]:
         return each.name + " (observed)" * each.observed
 
     yield table(
-        "The data: numbers",
+        f"{DATA} numbers",
         ("Column", "Size", "Distinct", "Mean", "Sd", "Minimum", "Maximum"),
         (
             (
@@ -124,7 +125,7 @@ def _data(data: Sequence[DataSummary]) -> Iterator[Block]:
         ),
     )
     yield table(
-        "The data: categories and groups",
+        f"{DATA} categories and groups",
         ("Column", "Size", "Levels", "Rows at each level"),
         ((name(d), _size(d.shape), f"{d.distinct:,}", _levels(d)) for d in data if d.levels),
     )

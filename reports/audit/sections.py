@@ -40,7 +40,7 @@ _DIAGNOSES = {
 def prior_predictive(audit: ModelAudit) -> Iterator[Block]:
     yield from _predictive(audit.prior_predictive, "priors")
     if audit.prior_predictive:
-        yield Note(
+        yield Note.general(
             "The p-values ask only whether the data are more extreme than the simulations, so the "
             "sd and the maximum are tested upwards alone, and the minimum downwards. Whether the "
             "simulations are plausible is for the author to judge."
@@ -171,7 +171,9 @@ def fit(audit: ModelAudit) -> Iterator[Block]:
         yield Note("This section and the next use draws from the twin, in place of the fit's.")
     yield from _predictive(audit.posterior_predictive, "posterior")
     if audit.posterior_predictive:
-        yield Note("Dispersion is the mean squared Pearson residual. Only a high one is a fault.")
+        yield Note.general(
+            "Dispersion is the mean squared Pearson residual. Only a high one is a fault."
+        )
     if not (audit.loo or audit.is_point):
         yield why_not("Leave-one-out cross-validation", audit.not_made["loo"])
     yield table(
@@ -227,13 +229,15 @@ def sensitivity(audit: ModelAudit, curves: Sequence[Curve]) -> Iterator[Block]:
         left_out = f" {scaling.left_out:,} elements of the largest variables are left out."
         yield Note(
             f"The priors of {listing(list(scaling.priors))} were raised to a power together, and "
-            "then the likelihood was. “Prior” and “Likelihood” are the sensitivities to each, "
+            f"then the likelihood was.{left_out * bool(scaling.left_out)}"
+        )
+        yield Note.general(
+            "“Prior” and “Likelihood” are the sensitivities to each, "
             f"which ArviZ reports from {scaling.threshold} up. The shift of the mean and the "
             "change in the sd are those of doubling the priors' power, and ▲ marks a reported "
             f"quantity that moves by over {scaling.material_shift} sds or "
             f"{scaling.material_rescaling:.0%}. ArviZ often reports a conflict for data from a "
             "sound model, so the finding above tests the size of the shift."
-            f"{left_out * bool(scaling.left_out)}"
         )
     yield from charts.curves(curves)
     yield table(

@@ -434,6 +434,15 @@ def test_a_wide_prior_is_a_concern_beside_a_bayes_factor(awkward):
     assert text.count(f"{-log_factor:.3f} ± 0.001") == 3
 
 
+def test_data_and_explanations_that_models_share_are_given_once():
+    result = audit({"a": normal(), "b": normal(5)}, draws=[fit_of(), fit_of(5)])
+    blocks = list(walk(document(result).blocks))
+    texts = [getattr(block, "caption", None) or getattr(block, "text", "") for block in blocks]
+    assert texts.count("The data's numbers") == texts.count("The data's numbers are as for a.") == 1
+    assert sum(text.startswith("Dispersion is") for text in texts) == 1
+    assert texts.count("The fit's estimates") == 2
+
+
 def test_the_difference_in_loo_is_arvizs(awkward):
     # The audit takes every second draw, as its simulations are fewer here.
     widths = {r"\input{x}": 1e4, "<b>": 3}
