@@ -28,7 +28,7 @@ from bayestwin.words import count, listing
 
 # A variable gets a row for each element up to these sizes: group effects, and coefficients.
 _MOST_EFFECTS, _MOST_COEFFICIENTS = 20, 100
-# Bounds on the rows of sensitivities. One that rounds to zero needs no row.
+# Bounds on the rows of sensitivities. Among many, one that rounds to zero needs none.
 _LEAST_SENSITIVE, _MOST_SENSITIVE, _NOTICED = 3, 10, 0.005
 _DIAGNOSES = {
     "none": MISSING,
@@ -210,7 +210,9 @@ def fit(audit: ModelAudit) -> Iterator[Block]:
 def sensitivity(audit: ModelAudit, curves: Sequence[Curve]) -> Iterator[Block]:
     if scaling := audit.power_scaling:
         total = len(scaling.quantities)
-        moved = sum(each.prior >= _NOTICED for each in scaling.quantities)
+        moved = sum(
+            each.prior >= _NOTICED or total <= _MOST_SENSITIVE for each in scaling.quantities
+        )
         shown = scaling.quantities[: min(max(moved, _LEAST_SENSITIVE), _MOST_SENSITIVE)]
         yield table(
             "Sensitivity to power scaling, the most sensitive first"
