@@ -2,8 +2,8 @@
 
     python benchmarks/sweep.py [--verbs evidence smc validate sbc] [--roles ...] [KIND...]
 
-The right answers come from PyMC alone: rejection from its own draws for a prior, and a grid over
-its own log density for a likelihood. Each line ends in "right", "refused", "undecided",
+The right answers come from PyMC: rejection from its own draws for a prior, and a grid over its own
+log density for a likelihood, but for LKJ's. Each line ends in "right", "refused", "undecided",
 "sampler's fault" or "WRONG". The sweep takes about an hour, mostly in compiling, and exits 1 if a
 line is wrong.
 """
@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import pymc as pm
-from scipy import stats
+from scipy import special, stats
 
 import bayestwin as bt
 
@@ -47,6 +47,25 @@ SAMPLER_FAULTS = {
 }
 
 
+def lkj_log_density(y, a):
+    """Of the table's LKJ models, from Lewandowski et al. (2009). PyMC 6.3's constant is wrong."""
+    if y.ndim == 1:
+        root = np.zeros((3, 3))
+        root[np.tril_indices(3)] = y
+        sds = np.linalg.norm(root, axis=1)
+        diagonal, eta = root.diagonal() / sds, 2
+        # From the sds and the correlations to the elements of the root.
+        jacobian = np.log(diagonal) @ [3, 2, 1] - np.log(sds) @ [0, 1, 2]
+        rest = jacobian + stats.gamma.logpdf(sds[:, None], 4, scale=1 / a).sum(axis=0)
+    else:
+        diagonal, eta = y.diagonal(), 1 + a
+        rest = np.log(diagonal) @ [2, 1, 0]
+    shapes = ((k, eta + (k - 1) / 2) for k in (1, 2))
+    constant = sum(k * ((2 * b - 1) * np.log(2) + special.betaln(b, b)) for k, b in shapes)
+    lkj = 2 * (eta - 1) * np.log(diagonal).sum() - constant
+    return stats.gamma.logpdf(a, 13, scale=0.1) + lkj + rest
+
+
 @cache
 def truth(role, kind):
     """The log evidence, its error, and independent draws of the posterior."""
@@ -55,7 +74,10 @@ def truth(role, kind):
         model = table.as_likelihood(kind)
         logp = model.compile_logp(mode=None if kind == "CAR" else table.UNCOMPILED)
         u = np.linspace(-2, 2, 400)
-        p = np.exp([logp({"a_log__": each}) for each in u])
+        if kind.startswith("LKJ"):
+            p = np.exp(lkj_log_density(model.rvs_to_values[model["y"]].eval(), np.exp(u)) + u)
+        else:
+            p = np.exp([logp({"a_log__": each}) for each in u])
         drawn = np.interp(rng.random((4, 500)), (p.cumsum() - p / 2) / p.sum(), u)
         return np.log(np.trapezoid(p, u)), 0.0, {"a": np.exp(drawn)}
     if kind == "CAR":
