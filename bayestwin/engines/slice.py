@@ -1,5 +1,6 @@
 """PyMC's slice sampler."""
 
+from dataclasses import replace
 from typing import Any
 
 import pymc as pm
@@ -8,12 +9,19 @@ from bayestwin.engines.base import EngineSettings, Refit, Sample, refuse_unknown
 from bayestwin.engines.pymc_sample import through_pm_sample
 from bayestwin.engines.pymc_steps import step_refitter
 
+# PyMC sets no limit. After an early jump to a tiny precision, one slice can take days to step out.
+_MOST_STEPS = 10**7
+
 
 def prepare(model: pm.Model, settings: EngineSettings) -> Sample:
-    refuse_unknown_options("slice", settings.options, pm.Slice.__init__)
-    return through_pm_sample(model, settings, lambda: {"step": pm.Slice(**settings.options)})
+    options = _limited(settings).options
+    return through_pm_sample(model, settings, lambda: {"step": pm.Slice(**options)})
 
 
 def refitter(model: pm.Model, containers: list[Any], settings: EngineSettings) -> Refit:
+    return step_refitter(model, _limited(settings), pm.Slice)
+
+
+def _limited(settings: EngineSettings) -> EngineSettings:
     refuse_unknown_options("slice", settings.options, pm.Slice.__init__)
-    return step_refitter(model, settings, pm.Slice)
+    return replace(settings, options={"iter_limit": _MOST_STEPS, **settings.options})

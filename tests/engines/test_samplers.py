@@ -1,3 +1,4 @@
+import pymc as pm
 import pytest
 from planted import Y, checks
 
@@ -29,3 +30,12 @@ def test_the_users_settings_are_the_ones_that_are_judged():
 def test_a_misspelt_option_is_refused(sampler):
     with pytest.raises(bt.InputError, match="did you mean 'target_accept"):
         checks(model(), EXACT, sampler=sampler, sampler_options={"target_acept": 0.9})
+
+
+def test_a_slice_that_would_step_out_for_days_is_an_error(monkeypatch):
+    monkeypatch.setattr("bayestwin.engines.slice._MOST_STEPS", 1000)
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("mu", 0, 1e12), 1e12, observed=0.0)
+    result = bt.validate(model, sampler="slice", evidence="none", progress=False)
+    assert result.verdict == "error"
+    assert any("max slicer iters 1000" in check.message for check in result.cases[0].checks)

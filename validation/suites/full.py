@@ -49,6 +49,7 @@ ENTRIES = (
         "large-values",
         "A Gaussian near 20,000 with a precision near 1e-7",
         _large_values,
+        known={"slice:posterior": "An early move takes the precision to 0, and the mean far out."},
         every_sampler=True,
     ),
 )
