@@ -217,11 +217,16 @@ def agrees_but_for_diagnostics(model: ModelAudit) -> bool:
     return is_whole and any(check.kind == "posterior" for check in others)
 
 
+def deciding(run: Result) -> Check | None:
+    """An error that was found comes before poor diagnostics, and these before too few draws."""
+    is_fault = run.verdict == "fail"
+    checks = sorted(run.cases[0].checks, key=lambda c: (c.kind == "diagnostics") == is_fault)
+    return next((check for check in checks if check.verdict == run.verdict), None)
+
+
 def _cause(run: Result) -> str:
-    """That of the comparison with the reference, before that of the diagnostics."""
-    checks = sorted(run.cases[0].checks, key=lambda check: check.kind == "diagnostics")
-    cause = next((check.message for check in checks if check.verdict == run.verdict), "")
-    return cause.removesuffix(".") or "no check ran"
+    check = deciding(run)
+    return (check and check.message.removesuffix(".")) or "no check ran"
 
 
 def diagnosed(checks: Sequence[Check]) -> str:
@@ -402,8 +407,8 @@ def _movement(quantity: PowerScaled) -> str:
 
 def course(curve: Curve) -> str:
     """What a curve shows."""
-    low, high = (number(curve.values[end]) for end in (0, -1))
     is_refitted = curve.method == "refitted"
+    low, high = (number(curve.values[end], ".3g" if is_refitted else ".2g") for end in (0, -1))
     over = (
         f"As {curve.name} goes from {low} to {high}"
         if is_refitted

@@ -17,7 +17,7 @@ from bayestwin.reports.audit.figures import (
     sd_of,
     simulated,
 )
-from bayestwin.reports.audit.findings import by_variable, diagnosed, why_not
+from bayestwin.reports.audit.findings import by_variable, deciding, diagnosed, why_not
 from bayestwin.reports.document import Block, Code, DocumentSection, Facts, Item, Items, Note
 from bayestwin.reports.text import MISSING, amount, number, with_error
 from bayestwin.reports.validation import check_blocks, drawings
@@ -84,9 +84,8 @@ def _of_fit(run: Result) -> Iterator[Block]:
         yield from _in_full(run)
         return
     (case,) = run.cases
-    lacking = [each for each in case.checks if each.verdict != "pass"]
-    # The finding above gives the cause, if there is only one.
-    others = [each for each in lacking if each is not check and len(lacking) > 1]
+    # The finding above gives the deciding one.
+    others = [each for each in case.checks if each.verdict != "pass" and each is not deciding(run)]
     yield diagnosed([each for each in case.checks if each.kind == "diagnostics"])
     yield from (Item(explanation(c), status(c), c.kind.capitalize()) for c in others)
     yield from supplied.largest_errors(check)

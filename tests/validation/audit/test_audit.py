@@ -189,8 +189,9 @@ def test_poor_diagnostics_alone_are_told_from_a_wrong_fit():
     result = audit(normal, draws=fit)
     assert result.verdict == "inconclusive"
     assert "showed no error beside the exact posterior, but its diagnostics" in top(result)
-    few = audit(normal, draws=fit_of().isel(draw=slice(20)))
-    assert few.verdict != "pass" and "no error" not in top(few)
+    few = audit(normal, draws=fit_of().isel(draw=slice(40)))
+    assert few.verdict == "inconclusive" and "no error" not in top(few)
+    assert "under 400" in finding(few, "computation").message
 
 
 def test_the_report_names_the_software_of_the_fit_and_only_that_of_the_audit(tmp_path):
