@@ -18,6 +18,7 @@ from scipy import stats
 import bayestwin as bt
 from bayestwin.engines import EVIDENCE_ENGINES, SAMPLERS
 from bayestwin.engines.base import EngineSettings
+from bayestwin.reference import as_reference
 from bayestwin.validation.calibration.chains import EXACT_CHAINS
 from bayestwin.validation.suites import case_named
 
@@ -32,6 +33,8 @@ HEAVY = bt.analytic.Gaussian().fit([0.4])
 
 
 def exact(source: str, reference: Any = GAUSSIAN) -> dict[str, Any]:
+    reference = as_reference(reference)
+
     def sampler(model: None, *, draws: int, chains: int, seed: int) -> dict[str, np.ndarray]:
         made = EXACT_CHAINS[source](reference, chains, draws, np.random.default_rng(seed))
         return dict(zip(reference.marginals, np.moveaxis(made, -1, 0), strict=True))
@@ -83,7 +86,7 @@ def funnel(scale: float) -> dict[str, Any]:
         v = pm.Normal("v", 0, scale)
         pm.Normal("x", 0, pm.math.exp(v), shape=2)
     reference = SimpleNamespace(marginals={"v": stats.norm(0, scale)})
-    return compiled_once("nutpie", model, reference) | {"max_samples": 5000}
+    return compiled_once("nutpie", model, reference) | {"max_samples": 5000, "var_names": "v"}
 
 
 def results(options: dict[str, Any], count: int, skip: int = 0) -> list[bt.Result]:

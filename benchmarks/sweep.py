@@ -113,7 +113,11 @@ def validate(model, role, kind):
     except (NotImplementedError, RuntimeError):
         # PyMC cannot draw from this prior, so the default sampler is judged.
         draws = None
-    return outcome(bt.validate(model, draws=draws, tolerance=0.4, progress=False))
+    result = bt.validate(model, draws=draws, tolerance=0.4, progress=False)
+    word, detail = outcome(result)
+    # In three dimensions, PyMC 6.3's own draws are not LKJ.
+    is_pymcs = role == "prior" and kind.startswith("LKJ") and pm.__version__.startswith("6.3.")
+    return "sampler's fault" if is_pymcs and result.verdict == "fail" else word, detail
 
 
 def sbc(model, role, kind):
