@@ -37,6 +37,8 @@ def paragraph(result: AuditResult) -> str:
     fitted = [model for model in result.models if not model.is_point]
     said = [_models(result.models), _chains(fitted), diagnosed(_checks_of(fitted, "diagnostics"))]
     said += _verdicts(result, fitted)
+    if any(model.validation and model.validation.settings.var_names for model in fitted):
+        said.append("The diagnostics and that check cover only the variables that were chosen.")
     if len(result.models) == 1 and fitted:
         said.append(first_estimates(fitted[0]))
     said += _checks(result)

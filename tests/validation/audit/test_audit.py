@@ -194,6 +194,12 @@ def test_poor_diagnostics_alone_are_told_from_a_wrong_fit():
     assert "under 400" in finding(few, "computation").message
 
 
+def test_the_opening_paragraph_says_if_only_some_variables_were_judged(sound):
+    said = "cover only the variables that were chosen"
+    assert said in top(audit(normal, draws=fit_of(), var_names="mu"))
+    assert said not in top(sound)
+
+
 def test_the_report_names_the_software_of_the_fit_and_only_that_of_the_audit(tmp_path):
     fit = fit_of()
     fit["posterior"].attrs.update(inference_library="turing", inference_library_version="0.4")
